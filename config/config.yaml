@@ -1,0 +1,19 @@
+# Each target is a list of study files: "./run" builds `all`, and "./run NAME" another.
+results: results
+targets:
+  all:
+    - config/studies/garden_path_transitivity.yaml
+    - config/studies/garden_path_plausibility.yaml
+    - config/studies/honorific_pilot.yaml
+  garden_path_paper:
+    - config/studies/lee_shin_transitivity.yaml
+    - config/studies/lee_shin_plausibility.yaml
+  honorific_paper:
+    - config/studies/kwon_mun_honorific.yaml
+  paper:
+    - config/studies/lee_shin_transitivity.yaml
+    - config/studies/lee_shin_plausibility.yaml
+    - config/studies/kwon_mun_honorific.yaml
+  honorific_splits:
+    - config/studies/honorific_random_split.yaml
+    - config/studies/honorific_lexical_split.yaml

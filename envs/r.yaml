@@ -1,0 +1,11 @@
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - r-base=4.5.3
+  - r-lme4=2.0_6
+  - r-lmertest=3.2_1
+  - r-emmeans=2.0.4
+  - rpy2=3.6.8
+  - numpy=2.4.6
+  - pandas=3.0.6
+  - pyarrow=25.0.0

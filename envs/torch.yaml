@@ -1,0 +1,10 @@
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pytorch-cpu=2.13.0
+  - transformers=5.17.0
+  - huggingface_hub=1.32.0
+  - safetensors=0.8.0
+  - numpy=2.4.6
+  - pandas=3.0.6
+  - pyarrow=25.0.0

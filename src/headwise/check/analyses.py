@@ -1,0 +1,294 @@
+"""Check each analysis against the rows that it will get, and plan its job."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from headwise.check.design import RUN_COLUMNS, Design
+from headwise.check.measures import MeasurePlan
+from headwise.check.scope import run_conditions, spell_where
+from headwise.files import Json
+from headwise.formula import Formula, FormulaError, Variable, parse_formula
+from headwise.problems import suggest
+from headwise.selection import OUTCOME_LEVELS, describe_cell, present_levels
+from headwise.stats.scan_design import scan_obstacle
+from headwise.stimuli.grid import fold
+from headwise.stimuli.table import looks_numeric
+from headwise.study.schema import Analysis
+
+FEW_VALUES = 5
+_UNUSED_KEYS = {
+    "regression": ("permutations", "seed"),
+    "scan": ("family", "simplify", "follow_up", "comparisons", "alternative_to"),
+    "welch": (
+        *("formula", "family", "coding", "simplify", "follow_up"),
+        *("heads", "permutations", "seed", "alternative_to"),
+    ),
+}
+
+
+@dataclass
+class _Checker:
+    design: Design
+    name: str
+    analysis: Analysis
+    measure: MeasurePlan
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
+    sound: bool = True
+
+    def error(self, key: str, message: str) -> None:
+        self.sound = False
+        self.design.file.error(("analyses", self.name, *filter(None, [key])), message)
+
+    def caution(self, message: str) -> None:
+        self.cautions.append(message)
+        self.design.file.warn(("analyses", self.name), message)
+
+
+def plan_analysis(design: Design, name: str, measures: dict[str, MeasurePlan]) -> Json | None:
+    analysis, key = design.file.study.analyses[name], ("analyses", name)
+    design.file.entry("measures", analysis.measure, (*key, "measure"))
+    kind = "welch" if analysis.test == "welch" else "scan" if analysis.heads else "regression"
+    for unused in analysis.model_fields_set & set(_UNUSED_KEYS[kind]):
+        design.file.error((*key, unused), f"has no effect in a {kind} analysis. Remove it.")
+    formula = _formula(design, name, analysis, kind)
+    rows = design.rows_where(analysis.where, (*key, "where"))
+    if (measure := measures.get(analysis.measure)) is None:
+        for column in formula.columns if formula else []:
+            if column not in RUN_COLUMNS:
+                design.cells(column, (*key, "formula"))
+        return None
+    scope = measure.scope
+    where = spell_where(design, run_conditions(analysis.where), scope.levels, (*key, "where"))
+    if formula is None:
+        return None
+    checker = _Checker(design, name, analysis, measure)
+    data = scope.observations(where or {})
+    data = data if rows is None else data[data["row"].isin(rows)]
+    if data.empty:
+        checker.error("where", f"leaves no row of the measure {analysis.measure}. Loosen it.")
+        return None
+    extra = _extra_columns(checker, formula, data["row"].unique())
+    if not checker.sound or rows is None or where is None:
+        return None
+    data = data.merge(extra, on="row")
+    _order_levels(checker, formula, data, where)
+    comparisons = _comparisons(checker, formula, kind)
+    if kind == "regression":
+        _check_regression(checker, formula, data)
+    if kind == "scan" and checker.sound:
+        _check_scan(checker, formula, data)
+    _warn_of_repeats(checker, formula, data, kind)
+    settings = {
+        "kind": kind,
+        "formula": formula.render(),
+        "family": analysis.family or ("binomial" if measure.binary else "gaussian"),
+        "levels": checker.levels,
+        "where": where,
+        "comparisons": comparisons,
+        "follow_up": analysis.follow_up or [],
+        "cautions": checker.cautions,
+        **analysis.model_dump(include={"coding", "simplify", "permutations", "seed"}),
+    }
+    return {
+        "settings": settings,
+        "columns": design.store("columns", extra),
+        **analysis.model_dump(include={"measure", "title", "section", "alternative_to", "where"}),
+    }
+
+
+def _formula(design: Design, name: str, analysis: Analysis, kind: str) -> Formula | None:
+    key = ("analyses", name)
+    if kind == "welch":
+        if not analysis.comparisons:
+            design.file.error(key, 'a Welch test needs "comparisons", such as [{compare: GP}].')
+            return None
+        named = (c for entry in analysis.comparisons for c in [entry.compare, *(entry.within or [])])
+        terms = tuple((Variable(column),) for column in dict.fromkeys(named))
+        return Formula(Variable("value"), terms, True, ())
+    if not analysis.formula:
+        design.file.error(key, '"formula" is missing. Add one, such as value ~ A + (1 | item).')
+        return None
+    try:
+        return parse_formula(analysis.formula)
+    except FormulaError as error:
+        design.file.error((*key, "formula"), f"{error}.")
+        return None
+
+
+def _extra_columns(checker: _Checker, formula: Formula, rows: list[int]) -> pd.DataFrame:
+    """Return the covariates and groups that the measure's table does not hold."""
+    design, scope = checker.design, checker.measure.scope
+    known = [*scope.levels, "item", "row"]
+    extra = pd.DataFrame(index=pd.Index(rows, name="row"))
+    key = "formula" if checker.analysis.formula else "comparisons"
+    for column in formula.columns:
+        is_predictor = column in formula.predictors
+        if column in scope.levels or (column in ("item", "row") and not is_predictor):
+            continue
+        if column in design.file.study.factors and column not in design.factors:
+            checker.sound = False  # already reported under factors
+        elif column in design.factors:
+            checker.error(key, f"{column} varies within an item, and a prediction is one per item.")
+        elif column in ("item", "row", "value"):
+            checker.error(key, f'"{column}" cannot be a predictor. Group by it: (1 | item).')
+        elif column == "sentence" and not is_predictor:
+            extra[column] = design.frame["sentence"].loc[rows]
+        elif not design.table.has(column) or fold(column) in map(fold, scope.levels):
+            choices = suggest(column, [*design.table.names, *known])
+            checker.error(key, f'unknown column "{column}". {choices}')
+        elif not is_predictor:
+            extra[column] = design.table.filled(column, rows)
+        elif looks_numeric(cells := design.table.column(column).loc[rows]) and key == "formula":
+            extra[column] = design.table.numbers(column, rows, design.file.study.stimuli.decimal)
+            if extra[column].nunique() < 2:
+                checker.error(key, f"{column} has one value in these rows. Take it out.")
+            elif extra[column].nunique() <= FEW_VALUES:
+                checker.caution(
+                    f"{column} has only {extra[column].nunique()} values and is fitted as a "
+                    'number. If they name conditions, list it under "factors".'
+                )
+        else:
+            example = f"{column}: [{', '.join(cells.unique()[:6])}]"
+            checker.error(key, f'"{column}" needs its levels under "factors", as in {example}.')
+    return extra.reset_index()
+
+
+def _order_levels(
+    checker: _Checker, formula: Formula, data: pd.DataFrame, where: dict[str, list[str]]
+) -> None:
+    scope, key = checker.measure.scope, ("analyses", checker.name, "levels")
+    chosen = spell_where(checker.design, checker.analysis.levels, scope.levels, key) or {}
+    for column in formula.predictors:
+        if column not in scope.levels:
+            continue
+        if column in OUTCOME_LEVELS:
+            present = where.get(column, scope.levels[column])
+        else:
+            present = present_levels(data, column, scope.levels)
+        order = chosen.get(column, scope.levels[column])
+        checker.levels[column] = [level for level in order if level in present]
+        if omitted := [level for level in present if level not in order]:
+            advice = 'It only orders levels; filter with "where".'
+            checker.error("levels", f"{column} lacks {', '.join(omitted)}. {advice}")
+        elif len(present) < 2 and checker.analysis.formula:
+            message = f'{column} has the one level "{present[0]}" in these rows. Take it out.'
+            checker.error("formula", message)
+
+
+def _comparisons(checker: _Checker, formula: Formula, kind: str) -> list[Json]:
+    factors = [column for column in formula.fixed_columns if column in checker.levels]
+    for column in checker.analysis.follow_up or []:
+        if column not in factors:
+            message = f'"{column}" is not a factor of the formula. {suggest(column, factors)}'
+            checker.error("follow_up", message)
+    if checker.analysis.comparisons is None:
+        terms = [{variable.column for variable in term} for term in formula.fixed]
+        return [
+            {
+                "compare": a,
+                "within": [b for b in factors if b != a and any({a, b} <= term for term in terms)],
+            }
+            for a in (factors if kind == "regression" else [])
+        ]
+    planned = []
+    for entry in checker.analysis.comparisons:
+        within = entry.within or []
+        for column in [entry.compare, *within]:
+            if column not in factors:
+                message = f'"{column}" is not a factor of the formula. {suggest(column, factors)}'
+                checker.error("comparisons", message)
+        if entry.compare in within or len(checker.levels.get(entry.compare, "..")) < 2:
+            checker.error("comparisons", f"{entry.compare} has nothing to be compared with here.")
+        planned.append({"compare": entry.compare, "within": within})
+    return planned
+
+
+def _check_regression(checker: _Checker, formula: Formula, data: pd.DataFrame) -> None:
+    binomial = checker.analysis.family == "binomial" or (
+        checker.measure.binary and not checker.analysis.family
+    )
+    if binomial and (not checker.measure.binary or formula.response.function):
+        checker.error("family", "binomial needs a value of 0 or 1, as accuracy and predictions have.")
+    slopes = [term for effect in formula.random for term in effect.slopes]
+    for variable in {variable for term in [*formula.fixed, *slopes] for variable in term}:
+        if variable.function and variable.column in checker.levels:
+            checker.error("formula", f"{variable.render()} needs a number, not a factor.")
+        elif variable.function.startswith(("log", "sqrt")):
+            values = data[variable.column]
+            undefined = values < 0 if variable.function == "sqrt" else values <= 0
+            message = f"{variable.render()} is undefined for this value. Change it, or the formula."
+            checker.design.table.error(variable.column, message, data["row"][undefined])
+    for effect in formula.random:
+        if set(effect.group) & set(OUTCOME_LEVELS):
+            continue
+        count, group = data.groupby(list(effect.group)).ngroups, ":".join(effect.group)
+        if count < 2:
+            checker.error("formula", f"{group} has one level, so it cannot be a random effect.")
+        elif count == len(data):
+            checker.error("formula", f"{group} has one row per level. Remove its random effect.")
+    factors = [column for column in formula.fixed_columns if column in checker.levels]
+    if known := [column for column in factors if column in data]:
+        cells = pd.MultiIndex.from_product([checker.levels[c] for c in known], names=known)
+        empty = cells.difference(pd.MultiIndex.from_frame(data[known]), sort=False)
+        if len(empty):
+            shown = "; ".join(describe_cell(dict(zip(known, c, strict=True))) for c in empty[:4])
+            key = ("analyses", checker.name)
+            checker.design.file.warn(key, f"{len(empty)} of {len(cells)} cells are empty: {shown}.")
+
+
+def _check_scan(checker: _Checker, formula: Formula, data: pd.DataFrame) -> None:
+    if checker.measure.spec.kind not in ("attention", "preference"):
+        obstacle = "only attention and preference have a value at every head"
+    elif set(formula.columns) & set(OUTCOME_LEVELS):
+        obstacle = "an outcome is not assigned within items, so it cannot be permuted"
+    elif data["model"].nunique() > 1:
+        obstacle = 'different models do not share heads; choose one with "where: {model: …}"'
+    else:
+        obstacle = scan_obstacle(formula, checker.levels, data)
+    if obstacle:
+        checker.error("heads", f"the by-item permutation test cannot be used: {obstacle}.")
+
+
+def _warn_of_repeats(checker: _Checker, formula: Formula, data: pd.DataFrame, kind: str) -> None:
+    """Rows that repeat one observation shrink the standard errors for nothing."""
+    for column in ("model", "epoch", "seed"):
+        if data[column].nunique() > 1 and column not in formula.columns:
+            checker.caution(
+                f"It pools {data[column].nunique()} levels of {column}, so each sentence counts "
+                f'more than once. Put {column} in the analysis, or choose one with "where".'
+            )
+    if kind != "regression":
+        return
+    if data["seed"].nunique() > 1 and "0" in set(data["epoch"]) and not checker.measure.binary:
+        checker.caution("At epoch 0 all seeds are one pretrained model, whose values repeat.")
+    if checker.measure.spec.kind == "accuracy" and "0" in set(data["epoch"]):
+        checker.caution("It includes epoch 0, where the classifier is random and scores by chance.")
+    once = data.drop_duplicates("row")
+    if links := next(iter(checker.measure.links.values()), None):
+        asked = once["row"].map(
+            lambda row: str([links.rows.get(row, {}).get(part, row) for part in ("keys", "regions")])
+        )
+        own = [column for column in formula.columns if column in once and column != "row"]
+        twins = once[list(dict.fromkeys(["item", *own]))].assign(**{" asked": asked})
+        if repeats := int(twins.duplicated().sum()):
+            checker.caution(
+                f"{repeats} of its {len(once)} rows repeat another row's sentence, words, item and "
+                'cell, which makes the standard errors too small. Keep one of each with "where".'
+            )
+
+
+def check_alternatives(design: Design, analyses: dict[str, Json]) -> None:
+    for name, plan in analyses.items():
+        key, target = ("analyses", name, "alternative_to"), plan["alternative_to"]
+        if not target or not design.file.entry("analyses", target, key) or target not in analyses:
+            continue
+        own, other = plan["settings"], analyses[target]["settings"]
+        shared = own["levels"].keys() & other["levels"].keys()
+        if other["kind"] != "regression" or analyses[target]["alternative_to"]:
+            design.file.error(key, f"{target} must be a regression, and not itself an alternative.")
+        elif own["coding"] != other["coding"] or any(
+            own["levels"][factor] != other["levels"][factor] for factor in shared
+        ):
+            design.file.error(key, f"give it the coding and levels of {target}, or terms differ.")

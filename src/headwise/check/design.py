@@ -1,0 +1,159 @@
+"""Read the table as the study describes it: sentences, items and factors."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from headwise.files import digest
+from headwise.problems import InputError, suggest
+from headwise.selection import OUTCOME_LEVELS
+from headwise.stimuli import korean_control
+from headwise.stimuli.grid import fold, read_grid
+from headwise.stimuli.source import locate
+from headwise.stimuli.table import Table, build_table, match_level
+from headwise.study.load import StudyFile
+from headwise.study.yaml_text import Key
+
+MAX_SENTENCE_CHARACTERS = 10_000
+RUN_COLUMNS = ("model", "epoch", "seed", *OUTCOME_LEVELS)
+RESERVED = (
+    *("row", "item", "sentence", "value", "flags", "layer", "head", "to_first", "to_second"),
+    *("word", "word_number", "word_pieces", "in_region", "n", "mean", "se"),
+    *RUN_COLUMNS,
+)
+
+
+@dataclass
+class Design:
+    file: StudyFile
+    table: Table
+    path: Path
+    frame: pd.DataFrame
+    """`item`, `sentence` and the factors, indexed by `row`."""
+    flags: dict[int, list[str]] = field(default_factory=dict)
+    inputs: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The tables that jobs will read, by path."""
+
+    @property
+    def factors(self) -> list[str]:
+        return [name for name in self.frame.columns if name not in ("item", "sentence")]
+
+    def store(self, kind: str, frame: pd.DataFrame) -> str:
+        """Name a job's input after its content, so that a job reruns just when that changes."""
+        content = [[name, frame[name].tolist()] for name in frame.columns]
+        path = f"inputs/{kind}-{digest(content)}.parquet"
+        self.inputs[path] = frame
+        return path
+
+    def require(self, column: str, key: Key) -> bool:
+        if not (found := self.table.has(column)):
+            self.file.error(key, self.table.lacks(column))
+        return found
+
+    def cells(self, column: str, key: Key) -> pd.Series | None:
+        """Return a column by any name that a study may use for it."""
+        if column in self.frame:
+            return self.frame[column]
+        if column == "row":
+            return self.frame.index.to_series().astype(str)
+        return self.table.column(column) if self.require(column, key) else None
+
+    def rows_where(self, where: Mapping[str, Sequence[str]], key: Key) -> pd.Index | None:
+        """Return the rows that pass the conditions on table columns, or None after an error."""
+        keep, sound = pd.Series(True, index=self.frame.index), True
+        for column, wanted in where.items():
+            if column in RUN_COLUMNS:
+                continue
+            cells = self.cells(column, (*key, column))
+            if cells is None:
+                sound = False
+                continue
+            levels = self.file.study.factors.get(column) or list(cells.unique())
+            chosen = []
+            for text in wanted:
+                if column in self.factors:
+                    found = [level for level in levels if level == match_level(text, levels)]
+                else:
+                    found = [level for level in levels if fold(level) == fold(text)]
+                if not found:
+                    sound = False
+                    message = f'"{text}" is not a level of {column}. {suggest(text, levels)}'
+                    self.file.error((*key, column), message)
+                chosen += found
+            keep &= cells.isin(chosen)
+        return self.frame.index[keep] if sound else None
+
+
+def read_design(file: StudyFile) -> Design:
+    study = file.study
+    path = locate(study.stimuli, file.path)
+    wanted = [study.columns.sentence, study.columns.item, *study.factors]
+    if study.stimuli.generate:
+        counts: dict[str, int] = dict(study.stimuli.generate.items())
+        grid = korean_control.generate(path, counts, file.findings)
+    else:
+        grid = read_grid(path, study.stimuli, wanted)
+    table = build_table(grid, str(path), wanted, file.findings)
+    index = pd.RangeIndex(1, len(table.raw) + 1, name="row")
+    design = Design(file, table, path, pd.DataFrame(index=index))
+    design.frame["item"] = _items(design)
+    for name, levels in study.factors.items():
+        if name in RESERVED:
+            file.error(
+                ("factors", name),
+                f'"{name}" is a column of the results. Write "{name.capitalize()}" in the study; '
+                "the table's header can stay.",
+            )
+        elif design.require(name, ("factors", name)):
+            design.frame[name] = table.levels(name, levels)
+            if absent := [level for level in levels if not (design.frame[name] == level).any()]:
+                file.warn(("factors", name), f"no row has the level {', '.join(absent)}.")
+    if not design.require(study.columns.sentence, ("columns", "sentence")):
+        raise InputError(file.findings.errors)
+    design.frame["sentence"] = _sentences(design)
+    return design
+
+
+def _items(design: Design) -> pd.Series:
+    column = design.file.study.columns.item
+    numbered = design.frame.index.to_series().astype(str)
+    if column == "row" and not design.table.has(column):
+        return numbered
+    if not design.require(column, ("columns", "item")):
+        return numbered
+    items = design.table.filled(column)
+    spellings = items.groupby(items.map(str.casefold)).transform("nunique")
+    advice = "these items differ only in letter case, and count as different items."
+    design.table.warn(column, advice, items.index[spellings > 1])
+    return items
+
+
+def _sentences(design: Design) -> pd.Series:
+    table, column = design.table, design.file.study.columns.sentence
+    sentences, raw = table.filled(column), table.raw_column(column)
+    too_long = sentences.map(len) > MAX_SENTENCE_CHARACTERS
+    limit = f"is over the limit of {MAX_SENTENCE_CHARACTERS:,} characters. Shorten it."
+    table.error(column, limit, sentences.index[too_long])
+    spaced = raw.map(lambda text: " ".join(text.split()))
+    doubts = {
+        "whitespace": (spaced != raw, "stray whitespace was collapsed to single spaces."),
+        "recomposed": (spaced != sentences, "decomposed Unicode was composed (NFC)."),
+        "curly_quote": (
+            sentences.map(lambda text: bool(re.search("[‘’“”]", text))),
+            "has a curly apostrophe or quotation mark, which was kept. Models can find it far "
+            "more surprising than a straight one; replace it unless you mean it.",
+        ),
+        "garbled": (
+            sentences.map(lambda text: bool(re.search("â€|Ã[\x80-\xbf]|\ufffd", text))),
+            "looks garbled by an earlier wrong decoding. Retype the odd characters.",
+        ),
+    }
+    for flag, (affected, message) in doubts.items():
+        rows = sentences.index[affected.astype(bool)]
+        table.warn(column, message, rows)
+        for row in rows:
+            design.flags.setdefault(row, []).append(flag)
+    return sentences.mask(too_long, "")

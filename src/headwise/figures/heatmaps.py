@@ -1,0 +1,93 @@
+"""Layer-by-head maps: mean attention by condition, and a scan's effects."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from headwise.figures import style
+from headwise.figures.style import Drawing
+from headwise.files import Json
+from headwise.measures.describe import axis_label, phrase
+from headwise.measures.heads import HeadBlock
+from headwise.selection import Where, select
+from headwise.stats.tables import ALPHA
+
+MOST_TICKS = 12
+
+
+def draw_heatmap(blocks: Iterable[HeadBlock], spec: Json, measure: Json, order: Where) -> Drawing:
+    by = spec["by"]
+    totals: dict[tuple[str, ...], np.ndarray] = {}
+    for block in blocks:
+        for cell, rows in select(block.frame, spec["where"])[by].astype(str).groupby(by):
+            values = block.arrays["value"][rows.index]
+            part = np.stack([np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)])
+            totals[cell] = totals.get(cell, 0) + part
+    if not totals:
+        return style.message("No rows meet this figure's conditions.")
+    panels = style.panels(pd.DataFrame(list(totals), columns=by), by, order)
+    maps = [np.divide(*totals[tuple(panel.values())]) for panel in panels]
+    titles = [style.panel_title(panel) for panel in panels]
+    signed = measure["kind"] == "preference"
+    figure, axes = _draw_maps(maps, titles, axis_label(measure), signed)
+    caption = f"Mean {phrase(measure, with_head=False)} at every head, on one colour scale."
+    return Drawing(figure, caption + _circle(axes, measure["head"], "black" if signed else "white"))
+
+
+def draw_scan(tests: pd.DataFrame, measure: Json) -> Drawing:
+    if tests.empty:
+        return style.message("The scan has no result.")
+    terms = {term: part for term, part in tests.groupby("term", sort=False)}  # noqa: C416
+    shape = (int(tests["layer"].max()), int(tests["head"].max()))
+    maps = [part["statistic"].to_numpy().reshape(shape) for part in terms.values()]
+    figure, axes = _draw_maps(maps, list(terms), "t of the by-item contrasts", signed=True)
+    for axis, part in zip(axes, terms.values(), strict=True):
+        marked = part[part["p_corrected"] < ALPHA]
+        axis.scatter(marked["head"], marked["layer"], s=7, c="black", ec="white", linewidths=0.4)
+    caption = (
+        f"Each term's effect on {phrase(measure, with_head=False)}, at every head. Dots mark "
+        "p < .05 after correction over heads; grey heads do not vary."
+    )
+    return Drawing(figure, caption + _circle(axes, measure["head"], "black"))
+
+
+def _draw_maps(
+    maps: Sequence[np.ndarray], titles: Sequence[str], label: str, signed: bool
+) -> tuple[Any, list[Any]]:
+    side = 2.4 if len(maps) <= 4 else 2.0 if len(maps) <= 6 else 1.6
+    figure, axes = style.grid(len(maps), side, side)
+    largest = max(np.abs(values[np.isfinite(values)]).max(initial=1e-12) for values in maps)
+    scale = {"cmap": "RdBu_r", "vmin": -largest} if signed else {"cmap": "viridis", "vmin": 0}
+    for axis, values, title in zip(axes, maps, titles, strict=True):
+        layers, heads = values.shape
+        edges = np.arange(heads + 1) + 0.5, np.arange(layers + 1) + 0.5
+        mesh = axis.pcolormesh(*edges, values, vmax=largest, **scale)
+        for ticks, count in ((axis.xaxis, heads), (axis.yaxis, layers)):
+            if count <= MOST_TICKS and len(maps) <= 4:
+                ticks.set_ticks(range(1, count + 1))
+            else:
+                ticks.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 5]))
+        axis.set(title=title, facecolor="0.75")
+        axis.set_box_aspect(1)
+        axis.tick_params(length=2, labelsize=7)
+        axis.spines[:].set_visible(False)
+    figure.supxlabel("Head")
+    figure.supylabel("Layer")
+    figure.colorbar(mesh, ax=axes, label=label, shrink=0.7, aspect=25)
+    return figure, axes
+
+
+def _circle(axes: Sequence[Any], head: str, colour: str) -> str:
+    if head == "mean":
+        return ""
+    layer, number = map(int, head.split("-"))
+    for axis in axes:
+        size = 170 if len(axes) <= 4 else 80
+        look = {"facecolors": "none", "linewidths": 1.1, "clip_on": False}
+        axis.scatter([number], [layer], s=size, edgecolors=colour, **look)
+        if colour == "white":  # white alone vanishes on the scale's yellow end
+            axis.scatter([number], [layer], s=size * 1.35, edgecolors="#D55E00", **look)
+    return f" Head {head} is circled."

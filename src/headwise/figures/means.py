@@ -1,0 +1,117 @@
+"""Condition means, as bars or lines, and the word-by-word profile."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from headwise.figures import style
+from headwise.figures.style import Drawing
+from headwise.files import Json
+from headwise.measures.describe import BINARY_KINDS, axis_label, phrase
+from headwise.measures.intervals import means_with_intervals
+from headwise.selection import Where
+
+WORDS_BEFORE, WORDS_AFTER, WORDS_FROM_START = 4, 2, 20
+_POSITION = " position"
+
+
+def draw_means(values: pd.DataFrame, spec: Json, measure: Json, order: Where) -> Drawing:
+    by, binary = spec["by"], measure["kind"] in BINARY_KINDS
+    values = values.astype(dict.fromkeys(by, str))
+    table, method = means_with_intervals(values, by, binary)
+    figure, axes = _plot(table, by, order, spec["kind"] == "bars")
+    figure.supxlabel(by[0])
+    figure.supylabel(axis_label(measure))
+    caption = f"Mean {phrase(measure)}, with {method}."
+    if binary:
+        axes[0].set_ylim(0 if spec["kind"] == "bars" else -3, 103)
+    if measure["kind"] == "accuracy" and "0" in set(values["epoch"].astype(str)):
+        caption += " At epoch 0 the classifier head is random, so accuracy there is chance."
+    if measure["kind"] == "preference":
+        for axis in axes:
+            axis.axhline(0, color="black", linewidth=0.6)
+    return Drawing(figure, caption)
+
+
+def draw_profile(words: pd.DataFrame, spec: Json, measure: Json, order: Where) -> Drawing:
+    region = measure["region"]
+    if region:
+        keys = [words[name] for name in ("row", "model", "seed") if name in words]
+        start = words["word_number"].where(words["in_region"]).groupby(keys).transform("min")
+        position = (words["word_number"] - start).astype(int)
+        shown = position.between(-WORDS_BEFORE, WORDS_AFTER)
+    else:
+        position = words["word_number"]
+        shown = position <= WORDS_FROM_START
+    words = words.assign(**{_POSITION: position})[shown].dropna(subset="value")
+    words = words.astype(dict.fromkeys([_POSITION, *spec["by"]], str))
+    # Each position has its own items, so each gets its own intervals.
+    parts = {
+        place: means_with_intervals(part, spec["by"], binary=False)
+        for place, part in words.groupby(_POSITION)
+    }
+    table = pd.concat({place: part for place, (part, _) in parts.items()}, names=[_POSITION])
+    order = {**order, _POSITION: sorted(parts, key=int)}
+    figure, axes = _plot(table, [_POSITION, *spec["by"]], order, bars=False)
+    for axis in axes if region else []:
+        axis.axvspan(-0.4, 0.4, color="0.92", zorder=0)
+    figure.supxlabel(f"Words from the start of {region}" if region else "Word number")
+    figure.supylabel(axis_label(measure))
+    methods = "; or where needed, ".join(sorted({m for _, m in parts.values()}, reverse=True))
+    return Drawing(figure, f"Mean surprisal of each word, punctuation included, with {methods}.")
+
+
+def _plot(table: pd.DataFrame, by: list[str], order: Where, bars: bool) -> tuple[Any, list[Any]]:
+    """`by` names the x axis, the colour and the panels, and is the index of `table`."""
+    frame = table.index.to_frame(index=False)
+    cells = dict(zip(frame.itertuples(index=False, name=None), table.to_numpy(), strict=True))
+    xs = style.shown_levels(frame, by[0], order)
+    series = [(level,) for level in style.shown_levels(frame, by[1], order)] if by[1:] else [()]
+    panels = style.panels(frame, by[2:], order)
+    numeric = not bars and by[0] in ("epoch", _POSITION)
+    places = np.array([int(x) for x in xs]) if numeric else np.arange(len(xs))
+    width = max(2.6, 0.22 * len(xs) * (len(series) if bars else 1))
+    figure, axes = style.grid(len(panels), width, 2.3 if len(panels) <= 4 else 1.7, sharey=True)
+    handles = {}
+    for axis, panel in zip(axes, panels, strict=True):
+        for number, levels in enumerate(series):
+            rows = [cells.get((x, *levels, *panel.values()), [np.nan] * 3) for x in xs]
+            mean, low, high = np.array(rows).T
+            errors = np.clip([mean - low, high - mean], 0, None)
+            step = (0.8 if bars else 0.16) / len(series)
+            x, colour = places + (number - (len(series) - 1) / 2) * step, style.colour(number)
+            if bars:
+                handle = axis.bar(x, mean, step * 0.92, color=colour)
+                axis.errorbar(x, mean, errors, fmt="none", ecolor="black", lw=0.8, capsize=2)
+                for empty in x[np.isnan(mean)]:
+                    axis.text(empty, 0, " no rows", rotation=90, ha="center", va="bottom", size=6)
+            else:
+                look = {"color": colour, "marker": style.marker(number), "ms": 3.5, "lw": 1.1}
+                handle = axis.errorbar(x, mean, errors, elinewidth=0.7, **look)
+            handles["".join(levels)] = handle
+        if numeric:
+            axis.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        else:
+            crowded = sum(map(len, xs)) > 110 / max(len(panels[:4]), 2.5)
+            slant = {"rotation": 30, "ha": "right"} if crowded else {}
+            axis.set_xticks(places, xs, **slant)
+        axis.set_xlim(places.min() - 0.5, places.max() + 0.5)
+        axis.set_title(style.panel_title(panel))
+    if by[1:]:
+        style.legend(figure, handles, by[1])
+    return figure, axes
+
+
+def draw_loss(loss: pd.DataFrame) -> Drawing:
+    figure, (axis,) = style.grid(1, 3, 2.2)
+    handles = {}
+    for number, (model, runs) in enumerate(loss.groupby("model", sort=False)):
+        look = {"color": style.colour(number), "marker": style.marker(number), "ms": 3.5}
+        for _, run in runs.groupby("seed"):
+            (handles[model],) = axis.plot(run["epoch"], run["loss"], **look)
+    axis.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    axis.set(xlabel="epoch", ylabel="Cross-entropy (nats per sentence)", ylim=(0, 1.1 * loss["loss"].max()))
+    style.legend(figure, handles, "model")
+    return Drawing(figure, "Mean training loss in each epoch, with one line per seed.")

@@ -1,0 +1,130 @@
+"""The look that all figures share, and their panels."""
+
+import logging
+import math
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+from headwise.selection import Where, present_levels
+
+# Okabe & Ito's palette, which stays distinct under the common colour-vision deficiencies.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
+MARKERS = "os^Dv<>PX"
+PAGE_WIDTH_INCHES = 7.0
+PNG_DPI = 200
+
+_CJK = re.compile("[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef]")
+_SETTINGS = {
+    "pdf.fonttype": 42,  # TrueType, so that text stays editable
+    "text.parse_math": False,  # a level may hold dollar signs
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.labelsize": 8,
+    "figure.titlesize": 9,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+class Drawing(NamedTuple):
+    figure: Figure
+    caption: str
+
+
+@contextmanager
+def journal_style(text: str) -> Iterator[None]:
+    """`text` holds every label that may be drawn, and decides which fonts are needed."""
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as scratch:
+        families = ["DejaVu Sans", *_cjk_font(set(_CJK.findall(text)), Path(scratch))]
+        # A personal matplotlibrc must not change the figures.
+        with mpl.rc_context({**mpl.rcParamsDefault, **_SETTINGS, "font.family": families}):
+            yield
+
+
+def _cjk_font(characters: set[str], scratch: Path) -> list[str]:
+    """The env's Noto font is variable, and matplotlib would draw it at its thinnest weight."""
+    if not characters:
+        return []
+    from fontTools import subset, ttLib
+    from fontTools.varLib import instancer
+
+    font = ttLib.TTFont(Path(sys.prefix, "fonts", "NotoSansCJKkr-VF.ttf"), lazy=True)
+    subsetter = subset.Subsetter(subset.Options(layout_features=[]))
+    subsetter.populate(text="".join(characters))
+    subsetter.subset(font)
+    path = scratch / "regular.ttf"
+    instancer.instantiateVariableFont(font, {"wght": 400}, updateFontNames=False).save(path)
+    font_manager.fontManager.addfont(path)
+    return [font_manager.FontProperties(fname=path).get_name()]
+
+
+def save(figure: Figure, stem: Path) -> None:
+    figure.savefig(f"{stem}.png", dpi=PNG_DPI)
+    figure.set_layout_engine("none")  # the layout is settled, and solving it again is slow
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def marker(number: int) -> str:
+    return MARKERS[number % len(MARKERS)]
+
+
+def shown_levels(frame: pd.DataFrame, column: str, order: Where) -> list[str]:
+    levels = present_levels(frame, column, order)
+    return sorted(levels, key=int) if column == "epoch" else levels
+
+
+def panels(frame: pd.DataFrame, by: Sequence[str], order: Where) -> list[dict[str, str]]:
+    """Return the combinations of `by` that occur, in the study's order."""
+    present = set(frame[list(by)].astype(str).itertuples(index=False, name=None)) or {()}
+    crossed = product(*(shown_levels(frame, column, order) for column in by))
+    return [dict(zip(by, levels, strict=True)) for levels in crossed if levels in present]
+
+
+def panel_title(cell: dict[str, str]) -> str:
+    parts = [level if name == "model" else f"{name}: {level}" for name, level in cell.items()]
+    if len(", ".join(parts)) <= 28:
+        return ", ".join(parts)
+    return f"{parts[0]}\n{', '.join(parts[1:])}".strip()
+
+
+def grid(count: int, width: float, height: float, **sharing: bool) -> tuple[Figure, list[Any]]:
+    """Return a figure with `count` panels of about the given size in inches."""
+    columns = count if count <= 3 else 2 if count == 4 else 3 if count in (5, 6, 9) else 4
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(min(columns * width + 1, PAGE_WIDTH_INCHES), rows * height + 0.6))
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).ravel())
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def legend(figure: Figure, handles: dict[str, Any], title: str) -> None:
+    columns = min(len(handles), 4 if max(map(len, handles)) < 16 else 2)
+    figure.legend(
+        list(handles.values()), list(handles), title=title, loc="outside upper center", ncols=columns
+    )
+
+
+def message(text: str) -> Drawing:
+    figure = Figure(figsize=(4, 0.8))
+    figure.text(0.5, 0.5, text, ha="center", va="center")
+    return Drawing(figure, text)

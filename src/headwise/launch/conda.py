@@ -1,0 +1,92 @@
+"""Put a conda on the PATH, installing one from conda-forge if the machine has none."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from headwise.cache import cache_folder
+from headwise.isolation import HOST_PREFIX_VARIABLE
+
+OLDEST_CONDA = (24, 7, 1)
+_CONDARC = """\
+channels: [conda-forge]  #!final
+default_channels: []  #!final
+channel_priority: strict  #!final
+register_envs: false
+number_channel_notices: 0
+notify_outdated_conda: false
+"""
+
+
+def envs_folder() -> Path:
+    return cache_folder() / "envs"
+
+
+def prepare_conda() -> str:
+    """Set this process's environment for Snakemake's jobs, and return conda's base folder."""
+    if any(char.isspace() for char in str(cache_folder())):
+        sys.exit(
+            f"conda cannot work under {cache_folder()}, which has a space in its path. Set "
+            "HEADWISE_CACHE to a folder without one."
+        )
+    base = _installed_conda() or _own_conda()
+    os.environ["PATH"] = f"{base / 'condabin'}{os.pathsep}{os.environ.get('PATH', '')}"
+    os.environ["CONDA_CHANNEL_PRIORITY"] = "strict"
+    os.environ["PYTHONNOUSERSITE"] = "1"
+    os.environ[HOST_PREFIX_VARIABLE] = sys.prefix
+    return str(base)
+
+
+def _installed_conda() -> Path | None:
+    """Return the user's conda if it is new enough. Its metadata tells that faster than it does."""
+    found = shutil.which("conda")
+    if not found:
+        return None
+    base = Path(found).resolve().parents[1]
+    for record in base.glob("conda-meta/conda-[0-9]*.json"):
+        version = tuple(int(n) for n in record.name.split("-")[1].split(".") if n.isdigit())
+        if version >= OLDEST_CONDA and (base / "bin" / "activate").is_file():
+            return base
+    return None
+
+
+def _own_conda() -> Path:
+    base = cache_folder() / "conda"
+    ready = base / ".condarc"  # written last
+    if not ready.is_file():
+        base.parent.mkdir(parents=True, exist_ok=True)
+        with (base.parent / "conda.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not ready.is_file():
+                _install(base)
+                ready.write_text(_CONDARC)
+    return base
+
+
+def _install(base: Path) -> None:
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    downloads = base.parent / "conda-downloads"
+
+    async def fetch() -> None:
+        records = await solve(
+            ["conda-forge"],
+            [f"conda>={'.'.join(map(str, OLDEST_CONDA))}"],
+            gateway=Gateway(cache_dir=downloads / "repodata"),
+            virtual_packages=VirtualPackage.detect(),
+        )
+        await install(records, target_prefix=base, cache_dir=downloads, show_progress=False)
+
+    print(f"Installing conda from conda-forge into {base} ...", file=sys.stderr, flush=True)
+    shutil.rmtree(base, ignore_errors=True)
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's errors share no base class
+        sys.exit(
+            f"Cannot install conda from conda-forge ({error}). Check the connection, or install "
+            "Miniforge and put its conda on the PATH."
+        )
+    shutil.rmtree(downloads, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Reduce what the models returned to one value per row."""

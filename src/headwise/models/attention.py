@@ -1,0 +1,83 @@
+"""Attention between regions, at every layer and head."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import torch
+
+from headwise.models.batches import Ids, in_batches, pad
+from headwise.models.loading import Setup
+from headwise.problems import RunError
+
+Request = tuple[str, Sequence[int], Sequence[int]]
+
+
+def region_attention(network: Any, setup: Setup, requests: pd.DataFrame) -> Iterator[pa.Table]:
+    """Yield `key` and `attention` (layers × heads, flattened) for each request, batch by batch.
+
+    A request has `ids`, and the positions of its `source` and `target` tokens. Attention is
+    averaged over the source and summed over the target.
+    """
+    by_input: dict[Ids, list[Request]] = defaultdict(list)
+    for key, ids, source, target in requests[["key", "ids", "source", "target"]].to_numpy():
+        by_input[tuple(map(int, ids))].append((key, source, target))
+    network.eval()
+    shape = {"layers": str(setup.model["layers"]), "heads": str(setup.model["heads"])}
+
+    def forward(batch: list[Ids]) -> pa.Table:
+        inputs = pad(batch, setup)
+        attention = _attention(network, inputs, setup)  # batch, layer × head, query, key
+        reduced = [_reduce(attention[i], by_input[ids], setup) for i, ids in enumerate(batch)]
+        _verify(attention, inputs["attention_mask"], setup)
+        values = torch.cat(reduced).cpu().numpy()
+        columns = {
+            "key": [key for ids in batch for key, _, _ in by_input[ids]],
+            "attention": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]),
+        }
+        return pa.table(columns, metadata=shape)
+
+    return in_batches(list(by_input), forward, setup, "attention")
+
+
+def _attention(network: Any, inputs: dict[str, torch.Tensor], setup: Setup) -> torch.Tensor:
+    layers = getattr(network(**inputs, output_attentions=True), "attentions", None) or ()
+    batch, width = inputs["input_ids"].shape
+    expected = (batch, setup.model["heads"], width, width)
+    if len(layers) != setup.model["layers"] or any(
+        layer is None or layer.shape != expected for layer in layers
+    ):
+        raise RunError(
+            f"{setup.label} does not return a token-by-token attention matrix from every layer "
+            "and head, so its attention cannot be measured. Use another model."
+        )
+    return torch.cat(tuple(layers), dim=1).float()
+
+
+def _reduce(attention: torch.Tensor, requests: list[Request], setup: Setup) -> torch.Tensor:
+    weights = torch.zeros(2, len(requests), attention.shape[-1])
+    for number, (_, source, target) in enumerate(requests):
+        weights[0, number, list(source)] = 1 / len(source)
+        weights[1, number, list(target)] = 1
+    sources, targets = setup.to_device(weights)
+    with torch.autocast(setup.device.type, enabled=False):
+        return ((attention @ targets.T) * sources.T).sum(dim=1).T  # request, layer × head
+
+
+def _verify(attention: torch.Tensor, mask: torch.Tensor, setup: Setup) -> None:
+    """Catch dropout left on, a lost mask, and a model that is not of the kind it claims."""
+    real = mask.bool()
+    sums = (attention * real[:, None, None, :]).sum(dim=-1)
+    deviation = torch.where(real[:, None, :], (sums - 1).abs(), 0).max()
+    deviation, future = torch.stack([deviation, attention.triu(1).max()]).tolist()
+    if not deviation <= (0.05 if setup.reduced_precision else 1e-3):
+        raise RunError(
+            f"{setup.label}'s attention over a sentence does not sum to 1 (off by {deviation:.3g}), "
+            "so it cannot be read as shares. Use another model."
+        )
+    if mask.shape[1] > 1 and (future == 0) != setup.model["causal"]:
+        fault = "attends to later tokens" if future else "never attends to a later token"
+        kind = "a causal model" if setup.model["causal"] else "an encoder"
+        raise RunError(f"{setup.label}'s config describes {kind}, but it {fault}. Mend the config.")

@@ -1,0 +1,56 @@
+"""Training states as safetensors files: no pickled code, and a checksum against damage."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from headwise.files import PathLike, replacing
+from headwise.problems import RunError
+
+EMBEDDING_ROWS = "embedding_rows"
+
+
+def _checksum(tensors: Mapping[str, torch.Tensor]) -> str:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].reshape(-1).numpy(), zlib.crc32(name.encode(), checksum))
+    return str(checksum)
+
+
+def save_tensors(tensors: Mapping[str, torch.Tensor], path: PathLike) -> None:
+    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with replacing(path) as scratch:
+        save_file(stored, scratch, metadata={"crc32": _checksum(stored)})
+
+
+def load_tensors(path: PathLike) -> dict[str, torch.Tensor]:
+    try:
+        with safe_open(path, "pt") as stored:
+            tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+            if (stored.metadata() or {}).get("crc32") == _checksum(tensors):
+                return tensors
+    except SafetensorError:
+        pass
+    Path(path).unlink()
+    raise RunError(f"the checkpoint {path} is damaged. Repeat the command, and it is rebuilt.")
+
+
+def load_trained_weights(base: Any, path: PathLike) -> None:
+    """Lay a classifier's trained weights over the pretrained model without its head."""
+    tensors = load_tensors(path)
+    rows, prefix = tensors.get(EMBEDDING_ROWS), f"{base.base_model_prefix}."
+    embedding = base.get_input_embeddings().weight
+    with torch.no_grad():
+        for name, parameter in base.named_parameters():
+            if (trained := tensors.get(prefix + name)) is None:
+                if "pooler." not in name:
+                    raise RunError(f"the checkpoint {path} lacks {name}. Delete it to retrain.")
+            elif parameter is embedding and rows is not None:
+                parameter[rows] = trained.to(parameter.device)
+            else:
+                parameter.copy_(trained)

@@ -1,0 +1,53 @@
+"""Every token's surprisal in bits. A token that cannot be scored is NaN, never 0."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headwise.models.causal_scores import causal_bits
+from headwise.models.loading import Setup
+from headwise.models.masked_scores import masked_bits
+from headwise.problems import RunError
+
+# An untrained model scores at chance, give or take; a wrong tokenizer scores far worse.
+BITS_ABOVE_CHANCE = 0.5
+
+
+def token_surprisal(
+    network: Any, setup: Setup, requests: pd.DataFrame, mask_id: int, word_starts: Sequence[int]
+) -> pd.DataFrame:
+    """Return `key` and `bits` for requests of `key`, `ids`, `method` and `words`."""
+    network.eval()
+    inputs = [tuple(map(int, ids)) for ids in requests["ids"]]
+    methods = requests["method"].tolist()
+    if setup.model["causal"]:
+        corrected = [method == "word_boundary" for method in methods]
+        bits = causal_bits(network, setup, inputs, corrected, word_starts)
+    else:
+        words = [list(map(int, numbers)) for numbers in requests["words"]]
+        within_word = [method == "within_word" for method in methods]
+        bits = masked_bits(network, setup, inputs, words, within_word, mask_id)
+    _refuse_broken_scores(bits, network.config.vocab_size, setup)
+    return pd.DataFrame({"key": requests["key"], "bits": bits})
+
+
+def _refuse_broken_scores(bits: list[np.ndarray], vocabulary: int, setup: Setup) -> None:
+    """Judge by the study's easiest sentence, which is in the language that the model should know."""
+    means = [np.nanmean(scores) for scores in bits if np.isfinite(scores).any()]
+    chance = math.log2(vocabulary)
+    if not means:
+        raise RunError(f'{setup.label} could score no token. One-token sentences need "bos: true".')
+    if min(means) > chance + BITS_ABOVE_CHANCE:
+        raise RunError(
+            f"{setup.label} scores every sentence worse than uniform guessing: at best "
+            f"{min(means):.1f} bits a token, against {chance:.1f}. Its tokenizer may not be its "
+            "own, or it may not know this language."
+        )
+    if np.mean(means) > chance - BITS_ABOVE_CHANCE:
+        setup.notes["caution"] = (
+            f"{setup.label} scores these sentences no better than guessing: {np.mean(means):.1f} "
+            f"bits a token, against {chance:.1f} for a uniform choice."
+        )

@@ -1,0 +1,1 @@
+"""The results section: the page, its tables and the provenance."""

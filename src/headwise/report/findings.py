@@ -1,0 +1,174 @@
+"""The findings in sentences: one per effect, filled from the run."""
+
+from dataclasses import dataclass, field
+
+from headwise.files import Json
+from headwise.measures.describe import phrase
+from headwise.problems import counted
+from headwise.report.numbers import number, p_statement, test_statement
+from headwise.report.results import Results
+from headwise.selection import describe_where
+from headwise.stats.alternatives import alternative_sets, compare_alternatives
+from headwise.stats.coding import contrasts
+from headwise.stats.reproduction import AGREEING, DISAGREEING, NOT_ESTIMABLE
+from headwise.stats.tables import ALPHA
+
+_QUANTITY = {
+    "attention": "Attention",
+    "preference": "The preference",
+    "surprisal": "Surprisal",
+    "accuracy": "Accuracy",
+    "prediction": "The pass rate",
+}
+_DOUBTS = {
+    "not_converged": "The fit did not converge; do not rely on it.",
+    "dropped_terms": "Some terms are not estimable, and the others assume that they are zero.",
+    "separation": "Some cells are all right or all wrong, so tests that need them are withheld.",
+    "singular": "The fit is singular.",
+}
+
+
+@dataclass
+class Finding:
+    title: str
+    subject: str = ""
+    effects: list[str] = field(default_factory=list)
+    other: list[str] = field(default_factory=list)
+    """Tests that were not significant."""
+    doubts: list[str] = field(default_factory=list)
+
+
+def findings(results: Results, section: str | None) -> list[Finding]:
+    analyses = results.plan["analyses"]
+    own = [name for name, analysis in analyses.items() if analysis["section"] == section]
+    found = [_finding(results, name) for name in own]
+    for main, names in alternative_sets(analyses).items():
+        if names[1] in own:
+            found.append(_survival(main, names, results.fits))
+    # An alternative is told through its comparison, which shows each of its terms.
+    hidden = {index for index, name in enumerate(own) if analyses[name]["alternative_to"]}
+    return [finding for index, finding in enumerate(found) if index not in hidden]
+
+
+def _finding(results: Results, name: str) -> Finding:
+    analysis, fit = results.plan["analyses"][name], results.fits[name]
+    measure, kind = results.plan["measures"][analysis["measure"]], results.kind(name)
+    where = {"model": measure["levels"]["model"]} | analysis["where"]
+    subject = f"{phrase(measure['described'], with_head=kind != 'scan')}; {describe_where(where)}"
+    finding = Finding(analysis["title"] or name, subject)
+    if fit["status"] != "ok":
+        lead = "This analysis failed." if fit["status"] == "failed" else "Not estimable."
+        finding.doubts.append(f"{lead} {fit['reason']}")
+    elif kind == "scan":
+        _tell_scan(finding, fit)
+    else:
+        _tell_fit(finding, fit, analysis["settings"], _QUANTITY[measure["kind"]])
+    finding.doubts += [text for flag, text in _DOUBTS.items() if flag in fit.get("flags", [])]
+    finding.doubts += analysis["settings"]["cautions"]
+    return finding
+
+
+def _tell_fit(finding: Finding, fit: Json, settings: Json, quantity: str) -> None:
+    terms = [test for test in fit["coefficients"] if test["term"] != "(Intercept)"]
+    for test in terms or fit["coefficients"]:
+        if test["estimate"] is None:
+            continue
+        significant = test["p"] is not None and test["p"] < ALPHA
+        claim = _claim(test, settings, quantity) if significant else _no_claim(test)
+        (finding.effects if significant else finding.other).append(
+            f"{claim} ({test_statement(test)})."
+        )
+    if any(test["estimate"] is not None for test in terms):
+        return
+    for test in fit["contrasts"]:
+        first, second = test["levels"]
+        pair = f"{test['compare']} = {first} than for {second}"
+        within = f", within {test['within']}" if test["within"] else ""
+        if test["p"] is None:
+            continue
+        significant = test["p_adjusted"] < ALPHA
+        direction = ("" if significant else "not significantly ") + _direction(test)
+        (finding.effects if significant else finding.other).append(
+            f"{quantity} was {direction} for {pair}{within} ({test_statement(test, 'difference')})."
+        )
+
+
+def _direction(test: Json) -> str:
+    return "higher" if test["estimate"] > 0 else "lower"
+
+
+def _claim(test: Json, settings: Json, quantity: str) -> str:
+    term, coding = test["term"], settings["coding"]
+    difference, _, held = test["meaning"].partition(", at ")
+    held = f", at {held}" if held else ""
+    for factor, levels in settings["levels"].items():
+        if len(levels) == 2 and difference:
+            (contrast,) = contrasts(levels, coding)
+            first, second = levels[::-1] if coding == "treatment" else levels
+            if (term, difference) == (factor + contrast.suffix, contrast.meaning):
+                pair = f"{factor} = {first} than for {second}"
+                return f"{quantity} was {_direction(test)} for {pair}{held}"
+    sign = "positive" if test["estimate"] > 0 else "negative"
+    return f"{_name(term)} was {sign}" + (f": {test['meaning']}" if test["meaning"] else "")
+
+
+def _no_claim(test: Json) -> str:
+    return f"{_name(test['term'])} was {'not tested' if test['p'] is None else 'not significant'}"
+
+
+def _name(term: str) -> str:
+    if term == "(Intercept)":
+        return "The intercept"
+    return f"The {term} interaction" if ":" in term else f"The effect of {term}"
+
+
+def _tell_scan(finding: Finding, scan: Json) -> None:
+    for term in scan["terms"]:
+        best, count = term["strongest"], len(term["surviving"])
+        if not best:
+            finding.other.append(f"{term['term']}: no head varies with it.")
+            continue
+        text = (
+            f"{term['term']}: {count or 'none'} of {scan['heads']} heads after correction; the "
+            f"strongest is {best['head']} (t({scan['items'] - 1}) = {number(best['statistic'])}, "
+            f"corrected {p_statement(best['p_corrected'])})."
+        )
+        (finding.effects if count else finding.other).append(text)
+
+
+def _survival(main: str, names: list[str], fits: dict[str, Json]) -> Finding:
+    finding = Finding(f"Does {main} survive?", f"set beside {', '.join(names[1:])}")
+    stable = []
+    for term in compare_alternatives(names, fits):
+        conclusions = term["conclusions"]
+
+        def told(name: str, term: Json = term) -> str:
+            return f"{term['conclusions'][name]} in {name} ({p_statement(term['tests'][name]['p'])})"
+
+        if term["changed"]:
+            others = " and ".join(map(told, term["changed"]))
+            finding.effects.append(f"{term['term']} changes: it is {told(main)}, but {others}.")
+        elif len(set(conclusions.values())) == 1:
+            stable.append(f"{term['term']} ({conclusions[main]})")
+        else:
+            states = ", ".join(f"{found} in {name}" for name, found in conclusions.items())
+            finding.other.append(f"{term['term']} is {states}.")
+    if stable:
+        finding.other.insert(0, f"The conclusion is the same throughout for {', '.join(stable)}.")
+    for name in names:
+        if fits[name]["status"] == "failed":
+            finding.doubts.append(f"{name} failed. {fits[name]['reason']}")
+        elif "not_converged" in fits[name]["flags"]:
+            finding.doubts.append(f"{name} did not converge; do not rely on it.")
+    return finding
+
+
+def reproduction_sentence(results: Results) -> str:
+    if not (published := results.plan["published"]):
+        return ""
+    verdicts = results.reproduction["verdict"]
+    agree, differ = int(verdicts.isin(AGREEING).sum()), int(verdicts.isin(DISAGREEING).sum())
+    how = "match" if published["compare"] == "values" else "agree in sign or pattern"
+    text = f"{agree} of {counted(agree + differ, 'comparison')} with {published['source']} {how}"
+    untested = int((verdicts == NOT_ESTIMABLE).sum())
+    return text + (f"; {untested} more could not be estimated." if untested else ".")

@@ -1,0 +1,51 @@
+"""Numbers as a results section prints them."""
+
+import math
+
+from headwise.files import Json
+
+BLANK = "–"
+
+
+def number(value: float | None, places: int = 2) -> str:
+    if value is None or not math.isfinite(value):
+        return BLANK
+    text = f"{value:.{places}f}"
+    return text.replace("-", "−" if float(text) else "")
+
+
+def places_for(se: float | None) -> int:
+    """Show three significant digits of the standard error."""
+    if not se or not math.isfinite(se):
+        return 3
+    return min(max(2 - math.floor(math.log10(se)), 2), 8)
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return BLANK
+    if p < 0.001:
+        return "< .001"
+    # Rounding must not carry a value onto the threshold.
+    places = 4 if f"{p:.3f}" == "0.050" else 3
+    return "> .999" if p > 0.999 else f"{p:.{places}f}".removeprefix("0")
+
+
+def p_statement(p: float | None) -> str:
+    text = p_value(p)
+    return f"p {text}" if text[0] in "<>" else f"p = {text}"
+
+
+def degrees(df: float | None) -> str:
+    return number(df, 1).removesuffix(".0")
+
+
+def test_statement(test: Json, symbol: str = "β") -> str:
+    """Return "β = 0.218, SE = 0.018, t(161) = 12.29, p < .001"."""
+    places = places_for(test["se"])
+    text = f"{symbol} = {number(test['estimate'], places)}, SE = {number(test['se'], places)}"
+    if test["p"] is None:
+        return f"{text}, t = {number(test['statistic'])}"
+    statistic = "z" if test["df"] is None else f"t({degrees(test['df'])})"
+    p = f"Holm {p_statement(test['p_adjusted'])}" if "p_adjusted" in test else p_statement(test["p"])
+    return f"{text}, {statistic} = {number(test['statistic'])}, {p}"

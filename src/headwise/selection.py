@@ -1,0 +1,52 @@
+"""Pick rows by their levels, and name what was picked."""
+
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
+
+import pandas as pd
+
+Where = Mapping[str, Sequence[str]]
+
+# Known only once a model has been trained; the first level is the positive one.
+OUTCOME_LEVELS = {"outcome": ["correct", "incorrect"], "models_agree": ["yes", "no"]}
+
+
+def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
+    keep = pd.Series(True, index=frame.index)
+    for column, levels in where.items():
+        keep &= frame[column].astype(str).isin(levels)
+    return frame[keep]
+
+
+def present_levels(frame: pd.DataFrame, column: str, order: Where) -> list[str]:
+    """Return the levels of `column` that occur, in the study's order."""
+    seen = list(frame[column].astype(str).unique())
+    return [level for level in order[column] if level in seen] if column in order else seen
+
+
+def describe_where(where: Where) -> str:
+    return ", ".join(f"{column} = {' or '.join(levels)}" for column, levels in where.items())
+
+
+def describe_cell(cell: Mapping[str, object]) -> str:
+    return ", ".join(f"{column} = {level}" for column, level in cell.items())
+
+
+def follow_up_folder(factor: str, level: str) -> str:
+    """Return the folder of a follow-up fit, inside that of its analysis."""
+
+    def safe(text: str) -> str:
+        return "".join(char if char.isalnum() else quote(char, safe="") for char in text)
+
+    return f"within/{safe(factor)}={safe(level)}"
+
+
+def sort_by_levels(frame: pd.DataFrame, by: Sequence[str], order: Where) -> pd.DataFrame:
+    """Sort as the study lists the levels, but with epochs ascending."""
+
+    def rank(column: pd.Series) -> pd.Series:
+        if column.name == "epoch":
+            return column.astype(int)
+        return column.astype(str).map(list(order[column.name]).index)
+
+    return frame.sort_values(list(by), key=rank, ignore_index=True)

@@ -1,0 +1,1 @@
+"""Fits in R, all-head scans, and verdicts on published results."""

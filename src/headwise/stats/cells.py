@@ -1,0 +1,47 @@
+"""Count a fit's cells, and find those that cannot support a test."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from headwise.selection import Where, describe_cell
+
+CELLS_NAMED = 6
+
+
+def count_cells(data: pd.DataFrame, factors: Sequence[str], levels: Where) -> pd.DataFrame:
+    """Return every cell of the crossed factors, empty ones too, with n, mean and se."""
+    if not factors:
+        values = data["value"]
+        return pd.DataFrame({"n": [len(values)], "mean": values.mean(), "se": values.sem()})
+    groups = [
+        pd.Series(pd.Categorical(data[name], levels[name]), data.index, name=name)
+        for name in factors
+    ]
+    cells = data["value"].groupby(groups, observed=False).agg(n="count", mean="mean", se="sem")
+    return cells.reset_index().astype(dict.fromkeys(factors, str))
+
+
+def informative_rows(data: pd.DataFrame, factors: Sequence[str]) -> pd.Series:
+    """Mark the rows of the cells that hold both zeros and ones."""
+    groups = [data[name] for name in factors] or pd.Series(0, data.index)
+    return data["value"].groupby(groups).transform("nunique") > 1
+
+
+def describe_weak_cells(cells: pd.DataFrame, factors: Sequence[str], binary: bool) -> list[str]:
+    kinds = {"have no rows": cells["n"] == 0}
+    if binary:
+        kinds["are all right (1)"] = cells["mean"] == 1
+        kinds["are all wrong (0)"] = cells["mean"] == 0
+    sentences = []
+    for state, chosen in kinds.items():
+        names = [
+            (describe_cell({name: cell[name] for name in factors}) or "all rows")
+            + (f" (n = {cell['n']})" if cell["n"] else "")
+            for cell in cells[chosen].to_dict("records")
+        ]
+        if names:
+            rest = "; and others, listed in cells.tsv" if len(names) > CELLS_NAMED else ""
+            listed = "; ".join(names[:CELLS_NAMED])
+            sentences.append(f"{len(names)} of {len(cells)} cells {state}: {listed}{rest}.")
+    return sentences

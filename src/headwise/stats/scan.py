@@ -1,0 +1,116 @@
+"""Test each term at every head, corrected by a by-item max-statistic permutation test."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from headwise.files import Json
+from headwise.formula import parse_formula
+from headwise.measures.heads import HeadBlock
+from headwise.selection import select
+from headwise.stats.coding import contrasts, term_meanings
+from headwise.stats.tables import ALPHA
+
+PERMUTATIONS_AT_ONCE = 500
+
+
+def sign_flip_test(
+    effects: np.ndarray, permutations: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's t and its p corrected over columns; `effects` is item × head.
+
+    Under the null hypothesis an item's contrast is as likely to be negative as positive. Flipping
+    it at all heads together keeps their correlation (Nichols & Holmes 2002).
+    """
+    items = len(effects)
+    squares = (effects**2).sum(axis=0)
+    # A head that does not vary, such as one that sees no difference yet, has no t.
+    testable = np.isfinite(squares) & (effects.std(axis=0) > 0)
+
+    def t_values(signs: np.ndarray) -> np.ndarray:
+        means = signs @ effects[:, testable] / items
+        variances = np.maximum(squares[testable] - items * means**2, 0) / (items - 1)
+        with np.errstate(divide="ignore"):
+            return means / np.sqrt(variances / items)
+
+    observed = t_values(np.ones((1, items)))[0]
+    generator, exceeded = np.random.default_rng(seed), np.zeros(len(observed))
+    for start in range(0, permutations, PERMUTATIONS_AT_ONCE):
+        count = min(PERMUTATIONS_AT_ONCE, permutations - start)
+        largest = np.abs(t_values(generator.choice([-1.0, 1.0], (count, items)))).max(1, initial=0)
+        exceeded += (largest[:, None] >= np.abs(observed) * (1 - 1e-9)).sum(axis=0)
+    t, p = np.full((2, effects.shape[1]), np.nan)
+    t[testable], p[testable] = observed, (1 + exceeded) / (1 + permutations)
+    return t, p
+
+
+def scan_heads(
+    blocks: Iterable[HeadBlock], rows: pd.Series, settings: Json
+) -> tuple[pd.DataFrame, Json]:
+    formula, levels, coding = parse_formula(settings["formula"]), settings["levels"], settings["coding"]
+    factors = formula.fixed_columns
+    frames, arrays = [], []
+    for block in blocks:
+        chosen = select(block.frame[block.frame["row"].isin(rows)], settings["where"])
+        if len(chosen):
+            frames.append(chosen[["item", *factors]].astype(str))
+            arrays.append(block.arrays["value"][chosen.index])
+    record: Json = {key: settings[key] for key in ("formula", "permutations", "seed", "cautions")}
+    cells = list(product(*(levels[factor] for factor in factors)))
+    means, layers, heads = _cell_means(frames, arrays, cells)
+    columns = ["layer", "head", "term", "estimate", "statistic", "p", "p_corrected"]
+    if len(means) < 2:
+        reason = "Fewer than two items have every cell among the chosen rows."
+        failed = {"status": "not_estimable", "reason": reason, "terms": [], "items": len(means)}
+        return pd.DataFrame(columns=columns), record | failed
+
+    coded = product(*(contrasts(levels[factor], coding)[0].weights for factor in factors))
+    codes = dict(zip(factors, np.array(list(coded)).T, strict=True))
+    design = [np.prod([codes[v.column] for v in term], axis=0) for term in formula.fixed]
+    weights = np.linalg.pinv(np.column_stack([np.ones(len(cells)), *design]))[1:]
+    meanings = term_meanings(formula, levels, coding)
+    layer, head = np.indices((layers, heads)).reshape(2, -1) + 1
+    tables, record["terms"] = [], []
+    for (term, meaning), own in zip(meanings.items(), weights, strict=True):
+        effects = np.einsum("c,ich->ih", own, means)  # item × head
+        # Cells with the same input differ by float32 rounding, which must not pass for an effect.
+        effects[:, np.abs(effects).max(axis=0) <= 1e-5 * np.abs(means).mean(axis=(0, 1))] = 0
+        t, corrected = sign_flip_test(effects, settings["permutations"], settings["seed"])
+        p = 2 * stats.t.sf(np.abs(t), len(means) - 1)
+        found = (layer, head, term, effects.mean(axis=0), t, p, corrected)
+        tables.append(pd.DataFrame(dict(zip(columns, found, strict=True))))
+        record["terms"].append(_summarise(tables[-1], term, meaning))
+    record |= {"status": "ok", "items": len(means), "heads": layers * heads}
+    return pd.concat(tables, ignore_index=True), record
+
+
+def _cell_means(
+    frames: list[pd.DataFrame], arrays: list[np.ndarray], cells: list[tuple[str, ...]]
+) -> tuple[np.ndarray, int, int]:
+    """Return item × cell × head, for the items that have every cell, and the model's shape."""
+    if not frames:
+        return np.empty(0), 0, 0
+    frame, values = pd.concat(frames), np.concatenate(arrays)
+    _, layers, heads = values.shape
+    item, names = pd.factorize(frame["item"])
+    cell = pd.MultiIndex.from_tuples(cells).get_indexer(pd.MultiIndex.from_frame(frame.iloc[:, 1:]))
+    totals, counts = np.zeros((len(names), len(cells), layers * heads)), np.zeros((len(names), len(cells)))
+    np.add.at(totals, (item, cell), values.reshape(len(values), -1))
+    np.add.at(counts, (item, cell), 1)
+    whole = counts.all(axis=1)
+    return totals[whole] / counts[whole][..., None], layers, heads
+
+
+def _summarise(table: pd.DataFrame, term: str, meaning: str) -> Json:
+    ranked = table.dropna().sort_values("statistic", key=np.abs, ascending=False)
+    names = [f"{layer}-{head}" for layer, head in zip(ranked["layer"], ranked["head"], strict=True)]
+    strongest = ranked[["estimate", "statistic", "p_corrected"]].head(1).to_dict("records")
+    return {
+        "term": term,
+        "meaning": meaning,
+        "surviving": names[: int((ranked["p_corrected"] < ALPHA).sum())],
+        "strongest": {"head": names[0], **strongest[0]} if names else None,
+    }

@@ -1,0 +1,75 @@
+"""Turn the words that a region's cell quotes into a character span of its sentence."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+
+Span = tuple[int, int]
+
+_BRACKETED = re.compile(r"([^\[\]]*)\[([^\[\]]+)\]([^\[\]]*)")
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+
+class RegionError(ValueError):
+    pass
+
+
+def find_region(sentence: str, cell: str) -> Span:
+    """Return the one place where `cell` stands as whole words; `saw [the] vet` picks "the"."""
+    before, target, after = "", cell, ""
+    if cell not in sentence and (match := _BRACKETED.fullmatch(cell)):
+        before, target, after = match.groups()
+    quoted = before + target + after
+    starts = _occurrences(sentence, quoted)
+    if not starts or not target.strip():
+        raise RegionError(f'"{quoted}" is not in "{sentence}". {_hint(sentence, quoted)}')
+    if len(starts) > 1:
+        last = starts[-1]
+        context = " ".join(sentence[:last].split(" ")[-2:])
+        raise RegionError(
+            f'"{quoted}" occurs {len(starts)} times in "{sentence}". Add context and bracket the '
+            f'one you mean, as in "{context}{before}[{target}]{after}".'
+        )
+    start = starts[0] + len(before)
+    return start, start + len(target)
+
+
+def tile_regions(sentence: str, cells: Sequence[str]) -> list[Span]:
+    """Return the spans of consecutive cells that make up the sentence; empty cells are legal."""
+    if (joined := " ".join(filter(None, cells))) != sentence:
+        raise RegionError(f'the regions join to "{joined}", not to "{sentence}". Make them agree.')
+    spans, start = [], 0
+    for cell in cells:
+        spans.append((start, start + len(cell)))
+        start += len(cell) + bool(cell)
+    return spans
+
+
+def _occurrences(sentence: str, quoted: str) -> list[int]:
+    starts = []
+    start = sentence.find(quoted)
+    while start >= 0:
+        if not _inside_word(sentence, start) and not _inside_word(sentence, start + len(quoted)):
+            starts.append(start)
+        start = sentence.find(quoted, start + 1)
+    return starts
+
+
+def _inside_word(sentence: str, position: int) -> bool:
+    return 0 < position < len(sentence) and all(
+        unicodedata.category(char)[0] in "LNM" and not _UNSPACED.match(char)
+        for char in sentence[position - 1 : position + 1]
+    )
+
+
+def _hint(sentence: str, quoted: str) -> str:
+    words = re.findall(r"[\w'’-]+", sentence)
+    for word in words:
+        if quoted in word and quoted != word:
+            return f'For part of a word, write "{word.replace(quoted, f"[{quoted}]", 1)}".'
+    size = len(quoted.split())
+    phrases = [" ".join(words[start : start + size]) for start in range(len(words))]
+    near = difflib.get_close_matches(quoted, phrases, n=1)
+    return f'Did you mean "{near[0]}"?' if near else "Quote words of the row's sentence exactly."

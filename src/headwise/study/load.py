@@ -1,0 +1,136 @@
+"""Turn a study file into a `Study`, keeping what is sound so that the rest can be checked too."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from headwise.problems import Findings, InputError, suggest
+from headwise.study.schema import Study
+from headwise.study.yaml_text import Key, read_yaml
+
+_SECTIONS_OF_ENTRIES = ("measures", "analyses", "figures")
+_EXPECTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number, with a point for decimals",
+    "string": "a single value",
+    "list": "a list, such as [a, b]",
+    "dict": '"key: value" pairs',
+    "model": '"key: value" pairs',
+}
+
+
+@dataclass
+class StudyFile:
+    path: Path
+    study: Study
+    findings: Findings
+    lines: dict[Key, int]
+
+    def error(self, key: Key, message: str) -> None:
+        self.findings.error(str(self.path), _place(key, self.lines), message)
+
+    def warn(self, key: Key, message: str) -> None:
+        self.findings.warn(str(self.path), _place(key, self.lines), message)
+
+    def entry(self, section: str, name: str, key: Key) -> Any:
+        """Return the measure or analysis that `key` names, or None after saying why not."""
+        entries = getattr(self.study, section)
+        if name not in entries and (section, name) not in self.lines:
+            self.error(key, f'"{name}" is not one of the {section}. {suggest(name, entries)}')
+        return entries.get(name)
+
+
+def load_study(path: Path, findings: Findings) -> StudyFile:
+    content, lines = read_yaml(path, findings)
+    study = validate_study(content, lines, str(path), findings)
+    return StudyFile(path, study, findings, lines)
+
+
+def validate_study(content: Any, lines: dict[Key, int], file: str, findings: Findings) -> Study:
+    while True:
+        try:
+            return Study.model_validate(content)
+        except ValidationError as failure:
+            errors = [(_key(error), error) for error in failure.errors()]
+        for key, error in errors:
+            findings.error(file, _place(key, lines), _explain(error, key))
+        # Every faulty part is removed before deciding, hence a list and not a generator.
+        removed = [_remove(content, key, error["type"]) for key, error in errors]
+        if not all(removed):
+            raise InputError(findings.errors)
+
+
+def _key(error: ErrorDetails) -> Key:
+    """Return the error's location without the steps that only Pydantic knows."""
+    location = [step for step in error["loc"] if step != "[key]"]
+    if location[:1] == ["measures"] and len(location) > 2:
+        del location[2]  # the measure's kind
+    return tuple(location)
+
+
+def _place(key: Key, lines: dict[Key, int]) -> str:
+    known = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in lines), None)
+    dotted = ".".join(str(step + 1 if isinstance(step, int) else step) for step in key)
+    return f"line {lines[known]}, {dotted}" if known else dotted
+
+
+def _explain(error: ErrorDetails, key: Key) -> str:
+    kind = error["type"]
+    if kind == "extra_forbidden":
+        return f'unknown key "{key[-1]}". {suggest(str(key[-1]), _valid_keys(error["loc"][:-1]))}'
+    if kind == "missing":
+        return f'"{key[-1]}" is missing. Add it.'
+    if kind == "union_tag_not_found":
+        return '"kind" is missing. Add one, such as "kind: attention".'
+    if kind in ("literal_error", "union_tag_invalid"):
+        context = error["ctx"]
+        choices = re.findall(r"'([^']+)'", context.get("expected") or context["expected_tags"])
+        given = str(context.get("tag", error["input"]))
+        return f'"{given}" is not known here. {suggest(given, choices)}'
+    if kind in ("string_too_short", "too_short") and not error["input"]:
+        return "is empty. Give a value, or remove the key."
+    if kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.split("_")[0])):
+        return f"must be {expected}."
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "must") + "."
+
+
+def _valid_keys(location: Key) -> list[str]:
+    schema = Study.model_json_schema()
+
+    def resolved(node: dict[str, Any]) -> dict[str, Any]:
+        node = node.get("anyOf", [node])[0]
+        return schema["$defs"][node["$ref"].rsplit("/", 1)[1]] if "$ref" in node else node
+
+    node = schema
+    for step in location:
+        if "discriminator" in node:
+            node = {"$ref": node["discriminator"]["mapping"][step]}
+        elif "properties" in node:
+            node = node["properties"][step]
+        else:
+            node = node.get("items") or node["additionalProperties"]
+        node = resolved(node)
+    return list(node["properties"])
+
+
+def _remove(content: Any, key: Key, error_type: str) -> bool:
+    """Remove the smallest part that the study can do without. Return whether there is one."""
+    if error_type != "extra_forbidden":
+        if key[0] in _SECTIONS_OF_ENTRIES and len(key) > 1:
+            key = key[:2]
+        elif key[0] in ("title", "description", "published", "device", "precision"):
+            key = key[:1]
+        else:
+            return False
+    try:
+        for step in key[:-1]:
+            content = content[step]
+        del content[key[-1]]
+    except KeyError:
+        pass  # removed with an earlier error
+    return True

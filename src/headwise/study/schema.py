@@ -1,0 +1,274 @@
+"""Every key of a study file. Values arrive as text and are converted only here."""
+
+import re
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if repeated := [value for value in values if values.count(value) > 1]:
+        raise ValueError(f'"{repeated[0]}" is listed twice. Keep one')
+    return values
+
+
+def _matching(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f'"{value}" {advice}')
+        return value
+
+    return AfterValidator(check)
+
+
+def _short_for(key: str) -> Any:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+Text = Annotated[str, Field(min_length=1)]
+Name = Annotated[
+    str, _matching(r"\w[\w.-]{0,79}", "becomes a file name: use letters, digits, _ . and - only")
+]
+OneOrMore = Annotated[
+    list[T], Field(min_length=1), AfterValidator(_distinct), BeforeValidator(_listed)
+]
+Where = dict[str, OneOrMore[Text]]
+Head = Annotated[
+    str,
+    _matching(r"mean|[1-9]\d*-[1-9]\d*", 'is no head. Write layer-head from 1, as 8-10, or "mean"'),
+]
+# Kept as text, since the last printed place sets the tolerance.
+Printed = Annotated[str, _matching(r"-?\d*\.?\d+", "is not a number such as -0.218")]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class Source(Block):
+    file: Text
+    """A csv, tsv or xlsx file, relative to the study file."""
+    sheet: Text | None = None
+    encoding: Text | None = None
+    delimiter: Literal["comma", "semicolon", "tab"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    url: Annotated[str, _matching(r"https?://\S+", "is not an http or https address")] | None = None
+    """Where to download the file, if it is not under HEADWISE_DATA."""
+    sha256: Annotated[str, _matching(r"[0-9a-f]{64}", "is not 64 hexadecimal digits")] | None = None
+    generate: dict[Literal["NP1", "NP2"], Annotated[int, Field(gt=0, multiple_of=4)]] | None = None
+    """Treat the file as a lexicon, and generate this many Korean control sentences from it."""
+
+    @model_validator(mode="after")
+    def _download_is_pinned(self) -> "Source":
+        if self.url and not self.sha256:
+            raise ValueError('a download needs its "sha256", so that it cannot change unseen')
+        return self
+
+
+class Columns(Block):
+    sentence: Text = "sentence"
+    item: Text = "item"
+    """Rows with the same item are versions of one sentence. "row" makes each row its own item."""
+
+
+class Model(Block):
+    name: Text
+    """A Hugging Face hub name, or a folder relative to the study file."""
+    revision: Text | None = None
+    trust_remote_code: bool = False
+
+
+class Split(Block):
+    test: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    by: OneOrMore[Text] | None = None
+    """No value of these columns occurs on both sides. Without it, rows are split at random."""
+    seed: Seed = 42
+
+
+class Shortcut(Block):
+    columns: OneOrMore[Text]
+    count: Text | None = None
+    """Use only how many of the columns have this level."""
+
+
+class Training(Block):
+    label: Text
+    epochs: Annotated[int, Field(ge=1, le=100)] = 3
+    seeds: OneOrMore[Seed] = Field(default=[42])
+    split: Split = Split()
+    batch_size: Annotated[int, Field(ge=1)] = 16
+    learning_rate: Positive = 2e-5
+    adam_epsilon: Positive = 1e-8
+    weight_decay: NotNegative = 0.0
+    schedule: Literal["linear", "constant"] = "linear"
+    warmup_steps: Annotated[int, Field(ge=0)] = 0
+    clip_norm: NotNegative = 1.0
+    """The largest gradient norm; 0 turns clipping off."""
+    bos: bool = True
+    space_first_word: bool = False
+    shortcuts: dict[Text, Shortcut] = Field(default={})
+
+
+class _Measure(Block):
+    where: Where = Field(default={})
+
+
+class _ForwardMeasure(_Measure):
+    bos: bool | None = None
+    """Start a causal model's input with its BOS token. Default: as in training, else true."""
+    space_first_word: bool | None = None
+    """Put a space before a causal model's first word. Default: as in training, else false."""
+
+
+class _AttentionMeasure(_ForwardMeasure):
+    source: Text = Field(alias="from")
+    head: Head = "mean"
+    mask_query: bool = False
+
+
+class Attention(_AttentionMeasure):
+    kind: Literal["attention"]
+    to: Text
+
+
+class Preference(_AttentionMeasure):
+    kind: Literal["preference"]
+    to: Annotated[list[Text], Field(min_length=2, max_length=2), AfterValidator(_distinct)]
+
+
+class _ScoredMeasure(_ForwardMeasure):
+    word_boundary: bool = False
+    """Causal models: charge the space after a word to that word."""
+    pll: Literal["within_word", "original"] = "within_word"
+    """Masked models: the pseudo-log-likelihood variant."""
+    unscored: Literal["missing", "skip"] = "missing"
+    """What a first token without context does to a sum."""
+
+
+class Surprisal(_ScoredMeasure):
+    kind: Literal["surprisal"]
+    region: Text | None = None
+
+
+class Prediction(_ScoredMeasure):
+    kind: Literal["prediction"]
+    formula: Text
+    condition: Text = "condition"
+    regions: OneOrMore[Text] | None = None
+    """The columns that, joined with spaces, make up the sentence; the formula counts from 1."""
+
+
+class Accuracy(_Measure):
+    kind: Literal["accuracy"]
+
+
+Measure = Annotated[
+    Attention | Preference | Surprisal | Prediction | Accuracy, Field(discriminator="kind")
+]
+
+
+class Comparison(Block):
+    compare: Text
+    within: OneOrMore[Text] | None = None
+
+
+class Analysis(Block):
+    measure: Text
+    formula: Text | None = None
+    test: Literal["regression", "welch"] = "regression"
+    family: Literal["gaussian", "binomial"] | None = None
+    """Default: binomial for measures that are 0 or 1."""
+    coding: Literal["half", "sum", "treatment"] = "half"
+    levels: Where = Field(default={})
+    """Another order of a factor's levels, for this analysis."""
+    where: Where = Field(default={})
+    simplify: bool = False
+    follow_up: OneOrMore[Text] | None = None
+    """Refit the other terms within each level of these factors."""
+    comparisons: list[Comparison] | None = None
+    """Each entry is one Holm family. Default: every factor within those it interacts with."""
+    heads: Literal["all"] | None = None
+    permutations: Annotated[int, Field(ge=99, le=1_000_000)] = 5000
+    seed: Seed = 1
+    alternative_to: Text | None = None
+    title: Text | None = None
+    section: Text | None = None
+
+
+class Figure(Block):
+    kind: Literal["heatmap", "bars", "lines", "profile", "tokens"]
+    measure: Text
+    by: OneOrMore[Text] | None = None
+    """Bars and lines: x axis, colour, then panels. Heatmap: panels. Profile: colour, panels."""
+    where: Where = Field(default={})
+    title: Text | None = None
+    section: Text | None = None
+
+
+class PublishedResult(Block):
+    analysis: Text | None = None
+    within: dict[str, Text] = Field(default={})
+    term: Text | None = None
+    contrast: Annotated[list[Text], Field(min_length=2, max_length=2)] | None = None
+    estimate: Printed | None = None
+    se: Printed | None = None
+    statistic: Printed | None = None
+    significant: bool | None = None
+    measure: Text | None = None
+    where: Where = Field(default={})
+    mean: Printed | None = None
+    lowest: dict[str, Text] | None = None
+    """The cell with the lowest mean."""
+
+    @model_validator(mode="after")
+    def _names_one_result(self) -> "PublishedResult":
+        tested = (self.estimate, self.se, self.statistic, self.significant) != (None,) * 4
+        described = bool(self.mean or self.lowest or self.where)
+        of_fit = self.analysis and bool(self.term) != bool(self.contrast) and tested
+        of_measure = self.measure and (self.mean or self.lowest)
+        if not ((of_fit and not described) or (of_measure and not tested)):
+            raise ValueError(
+                "give an analysis, its term or contrast, and an estimate, se, statistic or "
+                "significant; or give a measure and its mean or lowest"
+            )
+        return self
+
+
+class Published(Block):
+    source: Text
+    compare: Literal["values", "signs"] = "values"
+    note: Text | None = None
+    results: list[PublishedResult]
+
+
+class Study(Block):
+    title: Text | None = None
+    description: Text | None = None
+    stimuli: Annotated[Source, _short_for("file")]
+    columns: Columns = Columns()
+    factors: Where = Field(default={})
+    """Table columns and their levels. The first level is the positive one."""
+    models: Annotated[dict[Name, Annotated[Model, _short_for("name")]], Field(min_length=1)]
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["float32", "bfloat16"] = "float32"
+    training: Training | None = None
+    measures: dict[Name, Measure]
+    analyses: dict[Name, Analysis] = Field(default={})
+    figures: dict[Name, Figure] = Field(default={})
+    published: Published | None = None

@@ -1,0 +1,1 @@
+"""What can be known of a model without its weights: its shape and its tokens."""

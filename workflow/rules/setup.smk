@@ -1,0 +1,32 @@
+"""Get conda, and start the session that checks each study when the DAG first needs it."""
+
+import atexit
+from functools import partial
+
+from headwise.launch.code_digest import script_digest
+from headwise.launch.conda import envs_folder, prepare_conda
+from headwise.launch.session import Launch, Session, study_name
+
+if workflow.is_main_process:
+    conda_base = prepare_conda()
+    settings = workflow.deployment_settings
+    settings.conda_prefix = settings.conda_prefix or envs_folder()
+    settings.conda_base_path = settings.conda_base_path or conda_base
+
+
+def launch():
+    # Snakemake knows its executor only after it has read the Snakefile.
+    return Launch(workflow.is_main_process, workflow.dryrun, workflow.non_local_exec)
+
+
+def finished():
+    dag = workflow.dag
+    return dag is not None and not any(dag.needrun_jobs())
+
+
+session = Session(config, launch)
+code = partial(script_digest, Path(workflow.basedir, "workflow", "scripts"))
+# Not `onsuccess`, which is skipped when there is nothing to do.
+atexit.register(lambda: session.close(finished))
+
+

@@ -1,0 +1,12 @@
+from headwise.files import read_parquet, write_json, write_parquet
+from headwise.job import logged
+from headwise.models.loading import Setup
+from headwise.models.training import Classifier
+
+with logged(snakemake.log[0]):
+    setup = Setup.for_job(snakemake.params.model, snakemake.params.place, snakemake.threads)
+    seed = int(snakemake.wildcards.seed)
+    classifier = Classifier(setup, snakemake.params.classes, seed)
+    predictions = classifier.predict(read_parquet(snakemake.input.examples))
+    write_parquet(predictions, snakemake.output.predictions)
+    write_json(setup.record(seed=seed, epoch=0, loss=None), snakemake.output.record)
