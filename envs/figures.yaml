@@ -1,5 +1,5 @@
 # Figures, the report and the light table work between the model and R stages.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - matplotlib-base=3.11.2

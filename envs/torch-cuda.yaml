@@ -1,5 +1,5 @@
 # A file of its own, since an env is identified by its file and a laptop must not download CUDA.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.13
   - pytorch=2.10.0=cuda*

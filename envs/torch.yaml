@@ -1,4 +1,4 @@
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pytorch-cpu=2.13.0

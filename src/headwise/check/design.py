@@ -11,10 +11,11 @@ from headwise.files import digest
 from headwise.problems import InputError, suggest
 from headwise.selection import OUTCOME_LEVELS
 from headwise.stimuli import korean_control
-from headwise.stimuli.grid import fold, read_grid
+from headwise.stimuli.grid import Grid, fold, read_grid
 from headwise.stimuli.source import locate
 from headwise.stimuli.table import Table, build_table, match_level
 from headwise.study.load import StudyFile
+from headwise.study.schema import Study
 from headwise.study.yaml_text import Key
 
 MAX_SENTENCE_CHARACTERS = 10_000
@@ -90,13 +91,21 @@ class Design:
 def read_design(file: StudyFile) -> Design:
     study = file.study
     path = locate(study.stimuli, file.path)
-    wanted = [study.columns.sentence, study.columns.item, *study.factors]
     if study.stimuli.generate:
-        counts: dict[str, int] = dict(study.stimuli.generate.items())
+        counts = {str(control): count for control, count in study.stimuli.generate.items()}
         grid = korean_control.generate(path, counts, file.findings)
     else:
-        grid = read_grid(path, study.stimuli, wanted)
-    table = build_table(grid, str(path), wanted, file.findings)
+        grid = read_grid(path, study.stimuli, _wanted_columns(study))
+    return design_from_grid(file, grid, path)
+
+
+def _wanted_columns(study: Study) -> list[str]:
+    return [study.columns.sentence, study.columns.item, *study.factors]
+
+
+def design_from_grid(file: StudyFile, grid: Grid, path: Path) -> Design:
+    study = file.study
+    table = build_table(grid, str(path), _wanted_columns(study), file.findings)
     index = pd.RangeIndex(1, len(table.raw) + 1, name="row")
     design = Design(file, table, path, pd.DataFrame(index=index))
     design.frame["item"] = _items(design)

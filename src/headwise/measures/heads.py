@@ -60,13 +60,15 @@ def head_tables(sources: Sources) -> Iterator[pa.Table]:
 
 def read_heads(path: PathLike) -> Iterator[HeadBlock]:
     file = pq.ParquetFile(path)
-    for part in range(file.num_row_groups):
-        table = file.read_row_group(part)
-        layers, heads = (int(table[name].to_numpy().max(initial=1)) for name in ("layer", "head"))
-        names = [name for name in _ARRAYS if name in table.column_names]
-        firsts = np.arange(0, len(table), layers * heads)
-        frame = table.drop_columns(["layer", "head", *names]).take(firsts).to_pandas()
-        yield HeadBlock(frame, {n: table[n].to_numpy().reshape(-1, layers, heads) for n in names})
+    return (head_block(file.read_row_group(part)) for part in range(file.num_row_groups))
+
+
+def head_block(table: pa.Table) -> HeadBlock:
+    layers, heads = (int(table[name].to_numpy().max(initial=1)) for name in ("layer", "head"))
+    names = [name for name in _ARRAYS if name in table.column_names]
+    firsts = np.arange(0, len(table), layers * heads)
+    frame = table.drop_columns(["layer", "head", *names]).take(firsts).to_pandas()
+    return HeadBlock(frame, {n: table[n].to_numpy().reshape(-1, layers, heads) for n in names})
 
 
 def value_at_head(blocks: Iterable[HeadBlock], head: str) -> pd.DataFrame:

@@ -38,7 +38,7 @@ def word_surprisal(sources: Sources) -> pd.DataFrame:
         scores = _scores(sources, run)
         records = []
         for index, link in enumerate(links.to_dict("records")):
-            bits, token_words = scores[link["keys"][0]], link["token_words"]
+            bits, token_words = scores[link["keys"][0]], np.asarray(link["token_words"])
             measured = set(token_words[link["regions"][0]])
             for number, word in enumerate(link["sentence"].split(" ")):
                 own = bits[token_words == number]

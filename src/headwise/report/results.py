@@ -72,6 +72,8 @@ def _provenance(plan: Json, fits: dict[str, Json], jobs: list[Json]) -> Json:
     return {
         "format_version": FORMAT_VERSION,
         "study": plan["name"],
+        "measures": {name: measure["kind"] for name, measure in plan["measures"].items()},
+        "analyses": {name: own["settings"]["kind"] for name, own in plan["analyses"].items()},
         "inputs": plan["sha256"],
         "models": {
             label: {"name": model["source"], "revision": model["revision"]}

@@ -28,6 +28,8 @@ class Grid:
     delimiter: str = ""
     guess: str = ""
     """A warning, where the encoding had to be guessed."""
+    first_line: int = 1
+    """The number by which messages name the first row."""
     faults: dict[tuple[int, int], str] = field(default_factory=dict)
     """Cells without a usable value, by row and column index."""
 
@@ -178,7 +180,7 @@ def _read_sheet(sheet: Any, formulas: Any, file: str) -> Grid:
     width = max((column for _, column in cells), default=-1) + 1
     grid = Grid([[""] * width for _ in range(height)], f'sheet "{sheet.title}"')
     for (row, column), cell in cells.items():
-        grid.rows[row][column] = _cell_text(cell.value)
+        grid.rows[row][column] = cell_text(cell.value)
         if cell.data_type == "e":
             grid.faults[row, column] = f"holds the spreadsheet error {cell.value}. Mend the cell."
     for (row, column), cell in formulas._cells.items():
@@ -192,11 +194,11 @@ def _read_sheet(sheet: Any, formulas: Any, file: str) -> Grid:
         if (first := (merged.min_row - 1, merged.min_col - 1)) in cells:
             for row in range(merged.min_row - 1, min(merged.max_row, height)):
                 for column in range(merged.min_col - 1, min(merged.max_col, width)):
-                    grid.rows[row][column] = _cell_text(cells[first].value)
+                    grid.rows[row][column] = cell_text(cells[first].value)
     return grid
 
 
-def _cell_text(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):

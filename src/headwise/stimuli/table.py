@@ -126,7 +126,7 @@ def build_table(grid: Grid, file: str, wanted: Collection[str], findings: Findin
     header = [tidy(cell) for cell in grid.rows[start]] if grid.rows else []
     named = [position for position, name in enumerate(header) if name]
     raw, lines = [], []
-    for line, row in enumerate(grid.rows[start + 1 :], start + 2):
+    for line, row in enumerate(grid.rows[start + 1 :], start + 1 + grid.first_line):
         cells = row + [""] * (len(header) - len(row))
         if not any(cells[position].strip() for position in named):
             continue

@@ -1,0 +1,1 @@
+"""Write a first study file for a table or a published test suite."""

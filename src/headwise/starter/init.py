@@ -1,0 +1,91 @@
+"""`headwise init`: write a study file, then check it."""
+
+import os
+from pathlib import Path
+
+from headwise.check.study import check_study
+from headwise.files import write_json, write_text
+from headwise.problems import Findings, InputError, Problem, RunError, counted, refusal
+from headwise.starter.from_suite import import_blimp, import_syntaxgym
+from headwise.starter.from_table import columns_text, measures_text
+from headwise.starter.guess import guess_columns
+from headwise.starter.text import scalar, sequence, short_name
+from headwise.stimuli.grid import read_grid
+from headwise.stimuli.table import build_table
+from headwise.study.json_schema import editor_schema
+from headwise.study.schema import Model, Source
+from headwise.tokens.model_card import describe_model
+
+DEFAULT_MODEL = "openai-community/gpt2"
+SCHEMA_FILE = "study.schema.json"
+_IMPORTERS = {".json": import_syntaxgym, ".jsonl": import_blimp}
+
+
+def init_study(path: Path, out: Path, model: str | None, options: dict[str, str | None]) -> str:
+    """Write `out`/study.yaml, and return what to tell the user. `options` say how to read."""
+    study, importer = out / "study.yaml", _IMPORTERS.get(path.suffix.lower())
+    if not path.is_file():
+        raise refusal(str(path), "", "there is no such file. Check the path.")
+    for taken in [study, *([out / "stimuli.csv"] if importer else [])]:
+        if taken.exists():
+            raise refusal(str(taken), "", "exists already. Delete it, or choose another --out.")
+    name = model or DEFAULT_MODEL
+    folder = Path(name).expanduser()
+    source = str(folder.resolve()) if folder.is_dir() else name
+    label = short_name(Path(source).name, "model")
+    try:
+        card = describe_model(label, Model(name=source), study)
+    except RunError as error:
+        raise refusal("--model", "", str(error)) from None
+    note = "" if model else "   # the default, for English; any Hugging Face name or folder will do"
+    models = ["models:", f"  {label}: {scalar(source)}{note}"]
+
+    findings, files = Findings(), {}
+    if importer:
+        imported = importer(path, findings)
+        files[out / "stimuli.csv"] = imported.table.to_csv(index=False)
+        conditions = sequence(imported.table["condition"].unique())
+        body = ["stimuli: stimuli.csv", "factors:", f"  condition: {conditions}", *models]
+        body += ["measures:", *(f"  {line}" for line in imported.measures)]
+    else:
+        given = {key: value for key, value in options.items() if value}
+        grid = read_grid(path, Source.model_validate({"file": str(path), **given}), wanted=())
+        table = build_table(grid, str(path), (), findings)
+        findings.raise_errors()
+        guess = guess_columns(table)
+        body = [_stimuli_line(path, out, given), *columns_text(guess), *models]
+        body += measures_text(guess, table, card)
+    header = [
+        f"# yaml-language-server: $schema={SCHEMA_FILE}",
+        "# Written by headwise init. Read it through before you rely on it.",
+        f"title: {scalar(path.stem)}",
+    ]
+    files[study] = "\n".join([*header, *body]) + "\n"
+    try:
+        for file, text in files.items():
+            write_text(text, file)
+        write_json(editor_schema(), out / SCHEMA_FILE)
+    except OSError as error:
+        raise refusal(str(out), "", f"cannot be written ({error.strerror}).") from None
+    return f"Wrote {study}:\n\n{files[study]}\n{_verdict(study)}"
+
+
+def _stimuli_line(path: Path, out: Path, options: dict[str, str]) -> str:
+    relative = os.path.relpath(path.resolve(), out.resolve())
+    file = scalar(str(path.resolve()) if relative.count("..") > 2 else relative)
+    keys = "".join(f", {key}: {scalar(value)}" for key, value in options.items())
+    return f"stimuli: {{file: {file}{keys}}}" if keys else f"stimuli: {file}"
+
+
+def _verdict(study: Path) -> str:
+    try:
+        warnings = len(check_study(study).plan["warnings"])
+    except InputError as error:
+        written = Problem(str(study), "", "was written, and will run once the above is mended.")
+        error.args = (f"{error}\n{written}",)
+        raise
+    quoted = f'"{study}"' if " " in str(study) else str(study)
+    return (
+        f"It can run, with {counted(warnings, 'warning')}. Next:\n"
+        f"  headwise check {quoted}\n  headwise run {quoted} --out results"
+    )

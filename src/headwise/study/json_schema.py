@@ -1,0 +1,36 @@
+"""The study file's JSON Schema, for editors.
+
+An editor reads YAML with types and knows nothing of the short forms, so the schema that Pydantic
+gives is widened to match what a study may really hold.
+"""
+
+from typing import Any
+
+from headwise.files import Json
+from headwise.study.schema import Study
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+_SHORT_FORMS = ("#/$defs/Source", "#/$defs/Model")
+
+
+def editor_schema() -> Json:
+    schema = _widen(Study.model_json_schema())
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _widen(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_widen(child) for child in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: _widen(child) for key, child in node.items() if key != "discriminator"}
+    kind = node.get("type")
+    if node.get("$ref") in _SHORT_FORMS:
+        return {"anyOf": [{"type": "string"}, node]}
+    if kind == "string" and not {"enum", "const"} & node.keys():
+        return node | _SCALAR
+    if kind == "number":  # YAML 1.1 reads 1e-4 as text
+        return node | {"type": ["number", "string"]}
+    if kind == "array" and node.get("minItems") == 1:
+        return {"anyOf": [node["items"], node]}
+    return node

@@ -1,0 +1,54 @@
+import pytest
+from hypothesis import HealthCheck, settings
+from support import BERT, ROOT, Worker, headwise, shared, write_study
+
+from headwise.launch.conda import envs_folder
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def envs(tmp_path_factory):
+    """Have the workflow make its envs, and find each by the copy of its file beside it."""
+    folder = tmp_path_factory.mktemp("envs")
+    study = write_study(
+        folder,
+        models={"bert": BERT},
+        device="cpu",
+        measures={"m": {"kind": "surprisal"}},
+        analyses={"a": {"measure": "m", "formula": "value ~ GP"}},
+    )
+    headwise("fetch", study, "--out", folder / "out")
+    copies = sorted(envs_folder().glob("*.yaml"), key=lambda copy: copy.stat().st_mtime)
+    made = {copy.read_text(): copy.with_suffix("") for copy in copies if copy.with_suffix("").is_dir()}
+    return {name: made[(ROOT / "envs" / f"{name}.yaml").read_text()] for name in ("torch", "r", "figures")}
+
+
+def _worker(name):
+    @pytest.fixture(scope="session", name=f"{name}_env")
+    def fixture(envs):
+        worker = Worker(envs[name])
+        yield worker
+        worker.close()
+
+    return fixture
+
+
+_torch, _r, _figures = map(_worker, ("torch", "r", "figures"))
+
+
+@pytest.fixture(scope="session")
+def tiny(torch_env, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    torch_env("tiny.build", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_korean(torch_env, tmp_path_factory):
+    source, folder = shared("honorific/models"), tmp_path_factory.mktemp("korean")
+    torch_env("tiny.build_korean", str(source), str(folder))
+    return folder

@@ -1,0 +1,79 @@
+"""Plain implementations, one sentence at a time, that share no code with headwise."""
+
+import math
+from functools import cache
+
+import torch
+import transformers as tf
+
+
+@cache
+def _load(name, kind):
+    loader = getattr(tf, kind)
+    model = loader.from_pretrained(name, attn_implementation="eager").eval()
+    return model, tf.AutoTokenizer.from_pretrained(name)
+
+
+def _word_tokens(tokenizer, words):
+    """Tokenize word by word, which needs no offsets."""
+    return [
+        tokenizer(word if number == 0 else f" {word}", add_special_tokens=False)["input_ids"]
+        for number, word in enumerate(words)
+    ]
+
+
+@torch.no_grad()
+def attention(name, sentence, source, target, causal, mask=False, bos=True):
+    """Return layer × head attention between two space-separated words, given by number."""
+    model, tokenizer = _load(name, "AutoModel")
+    pieces = _word_tokens(tokenizer, sentence.split())
+    if mask:
+        pieces[source] = [tokenizer.mask_token_id]
+    start = [tokenizer.bos_token_id] * bos if causal else [tokenizer.cls_token_id]
+    ids, positions = list(start), []
+    for word in pieces:
+        positions.append(list(range(len(ids), len(ids) + len(word))))
+        ids += word
+    ids += [] if causal else [tokenizer.sep_token_id]
+    layers = torch.cat(model(torch.tensor([ids]), output_attentions=True).attentions)
+    chosen = layers[:, :, positions[source]][..., positions[target]]
+    return chosen.sum(-1).mean(-1).tolist()
+
+
+@torch.no_grad()
+def causal_words(name, sentence, corrected=False):
+    """Return each word's bits after a BOS. The correction is Oh & Schuler's (2024) equation."""
+    model, tokenizer = _load(name, "AutoModelForCausalLM")
+    spaced = [i for piece, i in tokenizer.get_vocab().items() if piece.startswith("Ġ")]
+
+    def next_token(ids):
+        return model(torch.tensor([ids])).logits[0, -1].double().softmax(-1)
+
+    ids, bits = [tokenizer.bos_token_id], []
+    for number, word in enumerate(_word_tokens(tokenizer, sentence.split())):
+        probability = 1 / next_token(ids)[spaced].sum() if corrected and number else 1
+        for token in word:
+            probability *= next_token(ids)[token]
+            ids.append(token)
+        if corrected:
+            probability *= next_token(ids)[spaced].sum()
+        bits.append(-math.log2(probability))
+    return bits
+
+
+@torch.no_grad()
+def masked_words(name, sentence, within_word):
+    """Return each word's pseudo-surprisal, for a sentence without punctuation."""
+    model, tokenizer = _load(name, "AutoModelForMaskedLM")
+    pieces = _word_tokens(tokenizer, sentence.split())
+    ids = [tokenizer.cls_token_id, *(i for word in pieces for i in word), tokenizer.sep_token_id]
+    bits, start = [], 1
+    for word in pieces:
+        end, total = start + len(word), 0
+        for position in range(start, end):
+            hidden = torch.tensor([ids])
+            hidden[0, position : end if within_word else position + 1] = tokenizer.mask_token_id
+            total -= model(hidden).logits[0, position].log_softmax(-1)[ids[position]].item()
+        bits.append(total / math.log(2))
+        start = end
+    return bits

@@ -1,0 +1,60 @@
+"""Call the code that needs scipy, scikit-learn or matplotlib."""
+
+import time
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from headwise.figures.tokens import merge_into_words
+from headwise.measures.heads import HeadBlock
+from headwise.measures.intervals import means_with_intervals
+from headwise.measures.predictions import score_shortcuts
+from headwise.stats.scan import scan_heads, sign_flip_test
+
+
+def scan(frame, values, settings):
+    frame = pd.DataFrame(frame)
+    block = HeadBlock(frame, {"value": np.array(values)})
+    started = time.perf_counter()
+    tests, record = scan_heads([block], frame["row"], settings)
+    return tests.to_dict("list"), record, time.perf_counter() - started
+
+
+def family_wise_error(simulations, seed):
+    """The share of null data sets, with correlated heavy-tailed heads, in which any survives."""
+    generator = np.random.default_rng(seed)
+    errors = 0
+    for number in range(simulations):
+        effects = generator.standard_t(4, (24, 144)) + generator.normal(size=(24, 1))
+        errors += (sign_flip_test(effects, 499, number)[1] < 0.05).any()
+    return float(errors / simulations)
+
+
+def scipy_max_t(effects):
+    """Exact corrected p-values, from scipy's own permutation test."""
+    effects = np.array(effects)
+
+    def largest(signs):
+        return np.abs(stats.ttest_1samp(signs[:, None] * effects, 0).statistic).max()
+
+    null = stats.permutation_test(
+        (np.ones(len(effects)),), largest, permutation_type="samples", n_resamples=np.inf
+    ).null_distribution
+    observed = stats.ttest_1samp(effects, 0)
+    corrected = [float((null >= abs(t) - 1e-9).mean()) for t in observed.statistic]
+    return observed.statistic.tolist(), observed.pvalue.tolist(), corrected
+
+
+def intervals(frame, by, binary):
+    table, method = means_with_intervals(pd.DataFrame(frame), by, binary)
+    return table.reset_index().to_dict("list"), method
+
+
+def shortcuts(examples):
+    return score_shortcuts(pd.DataFrame(examples)).groupby("shortcut")["value"].mean().to_dict()
+
+
+def merge(matrix, token_words):
+    words, merged = merge_into_words(np.array(matrix), token_words)
+    return words, merged.tolist()

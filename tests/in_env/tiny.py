@@ -1,0 +1,63 @@
+"""Tiny random models with real tokenizers."""
+
+import shutil
+from pathlib import Path
+
+import torch
+import transformers as tf
+
+BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
+SHAPE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4}
+# Wider than usual, so that heads and tokens differ by far more than the tests' tolerances.
+SPREAD = {"initializer_range": 0.15}
+
+
+def build(folder):
+    folder = Path(folder)
+    wide = {**SHAPE, **SPREAD, "intermediate_size": 32}
+    causal = {"vocab_size": 50257, "bos_token_id": 50256, "eos_token_id": 50256}
+    bert = tf.BertConfig(**wide, max_position_embeddings=64)
+    gpt2 = tf.GPT2Config(n_embd=16, n_layer=2, n_head=4, n_positions=128, **SPREAD)
+    models = {
+        "bert": (tf.BertForMaskedLM, bert, BERT),
+        "headless": (tf.BertModel, bert, BERT),
+        "roberta": (
+            tf.RobertaForMaskedLM,
+            tf.RobertaConfig(**wide, vocab_size=50265),
+            "FacebookAI/roberta-base",
+        ),
+        "gpt2": (tf.GPT2LMHeadModel, gpt2, GPT2),
+        "llama": (tf.LlamaForCausalLM, tf.LlamaConfig(**wide, **causal), GPT2),
+        "neox": (tf.GPTNeoXForCausalLM, tf.GPTNeoXConfig(**wide, **causal, rotary_pct=0.5), GPT2),
+        "bloom": (tf.BloomForCausalLM, tf.BloomConfig(**SHAPE, **SPREAD, **causal), GPT2),
+    }
+    for name, (kind, config, tokenizer) in models.items():
+        torch.manual_seed(0)
+        kind(config).save_pretrained(folder / name)
+        tf.AutoTokenizer.from_pretrained(tokenizer).save_pretrained(folder / name)
+
+
+def build_korean(source, folder):
+    """The real tokenizers and configs, with small pickled weights as the real repositories have."""
+    shrunk = {
+        "kobert": (tf.BertModel, {**SHAPE, "hidden_size": 24, "intermediate_size": 48}),
+        "kogpt2": (tf.GPT2LMHeadModel, {"n_embd": 24, "n_layer": 2, "n_head": 4}),
+    }
+    for name, (kind, shape) in shrunk.items():
+        target = Path(folder, name)
+        target.mkdir()
+        for file in Path(source, name).iterdir():
+            shutil.copyfile(file, target / file.name)
+        config = tf.AutoConfig.from_pretrained(target, **shape)
+        config.save_pretrained(target)
+        torch.manual_seed(0)
+        torch.save(kind(config).state_dict(), target / "pytorch_model.bin")
+
+
+def scaled_copy(source, target, factor):
+    """A language model that is confidently wrong, as one behind a foreign tokenizer is."""
+    shutil.copytree(source, target)
+    model = tf.AutoModelForCausalLM.from_pretrained(source)
+    with torch.no_grad():
+        model.transformer.ln_f.weight *= factor
+    model.save_pretrained(target)

@@ -1,0 +1,78 @@
+"""Fine-tune through headwise's trainer, and through a plain loop that shares no code with it."""
+
+import pandas as pd
+import torch
+import transformers as tf
+from forward import make_setup
+from safetensors.torch import load_file
+
+from headwise.models.checkpoints import load_tensors, load_trained_weights
+from headwise.models.loading import load_model
+from headwise.models.training import Classifier, Trainer
+
+
+def uninterrupted(model, settings, examples, seed, threads, weights):
+    """Train every epoch in one process; save the weights, and return the losses."""
+    torch.set_num_threads(threads)
+    trainer = Trainer(make_setup(model), settings, pd.DataFrame(examples), seed)
+    losses = [trainer.train_epoch(epoch) for epoch in range(1, settings["epochs"] + 1)]
+    trainer.save(weights, f"{weights}.optimiser")
+    return losses
+
+
+def identical(first, second):
+    one, other = load_file(first), load_file(second)
+    return one.keys() == other.keys() and all(torch.equal(one[key], other[key]) for key in one)
+
+
+def has_dropout(model):
+    network = load_model(make_setup(model), "base")
+    return any(isinstance(part, torch.nn.Dropout) and part.p > 0 for part in network.modules())
+
+
+def distance_from_plain_loop(model, settings, examples, seed, weights):
+    """Return how far the saved weights are from the textbook recipe's, and how far those moved."""
+    setup = make_setup(model)
+    network = Classifier(setup, settings["classes"], seed).network.train()
+    start = {name: p.detach().clone() for name, p in network.base_model.named_parameters()}
+    train = pd.DataFrame(examples).query("side == 'train'")
+    labels = torch.tensor([settings["classes"].index(label) for label in train["label"]])
+    rows = [torch.tensor(list(ids)) for ids in train["ids"]]
+    groups = [
+        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": rate}
+        for decays, rate in ((True, settings["weight_decay"]), (False, 0))
+    ]
+    optimiser = torch.optim.AdamW(groups, settings["learning_rate"], eps=settings["adam_epsilon"])
+    steps = settings["epochs"] * -(-len(rows) // settings["batch_size"])
+    schedule = tf.get_linear_schedule_with_warmup(optimiser, settings["warmup_steps"], steps)
+    pad = torch.nn.utils.rnn.pad_sequence
+    torch.manual_seed(seed)
+    for _ in range(settings["epochs"]):
+        for batch in torch.randperm(len(rows)).split(settings["batch_size"]):
+            ids = pad([rows[i] for i in batch], True, model["pad_id"])
+            mask = pad([torch.ones_like(rows[i]) for i in batch], True)
+            network(ids, attention_mask=mask, labels=labels[batch]).loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), settings["clip_norm"])
+            optimiser.step()
+            schedule.step()
+            optimiser.zero_grad()
+    restored = load_model(setup, "base")
+    load_trained_weights(restored, weights)
+    plain, ours = dict(network.base_model.named_parameters()), dict(restored.named_parameters())
+    # Softmax ignores a key's bias, so its gradient is rounding noise, which Adam blows up.
+    names = [name for name in plain if plain[name].ndim > 1]
+    return tuple(
+        max((plain[name] - other[name]).abs().max().item() for name in names)
+        for other in (ours, start)
+    )
+
+
+def predict(model, classes, examples, head_pads_with=None):
+    classifier = Classifier(make_setup(model), classes, seed=1)
+    if head_pads_with is not None:
+        classifier.network.config.pad_token_id = head_pads_with
+    return classifier.predict(pd.DataFrame(examples)).to_dict("list")
+
+
+def load(path):
+    return len(load_tensors(path))
