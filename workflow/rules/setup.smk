@@ -3,6 +3,8 @@
 import atexit
 from functools import partial
 
+from snakemake.logging import logger
+
 from headwise.launch.code_digest import script_digest
 from headwise.launch.conda import envs_folder, prepare_conda
 from headwise.launch.session import Launch, Session, study_name
@@ -12,6 +14,9 @@ if workflow.is_main_process:
     settings = workflow.deployment_settings
     settings.conda_prefix = settings.conda_prefix or envs_folder()
     settings.conda_base_path = settings.conda_base_path or conda_base
+    # These come several times for every job, and would bury the progress lines.
+    chatter = ("Activating conda", "Select jobs to execute", "Execute ", "Removing temporary")
+    logger.addFilter(lambda record: not str(record.msg).startswith(chatter))
 
 
 def launch():

@@ -16,6 +16,8 @@ from headwise.selection import Where, select
 from headwise.stats.tables import ALPHA
 
 MOST_TICKS = 12
+# One enormous t would wash out every other term's map.
+LARGEST_T = 10
 
 
 def draw_heatmap(blocks: Iterable[HeadBlock], spec: Json, measure: Json, order: Where) -> Drawing:
@@ -43,7 +45,7 @@ def draw_scan(tests: pd.DataFrame, measure: Json) -> Drawing:
     terms = {term: part for term, part in tests.groupby("term", sort=False)}  # noqa: C416
     shape = (int(tests["layer"].max()), int(tests["head"].max()))
     maps = [part["statistic"].to_numpy().reshape(shape) for part in terms.values()]
-    figure, axes = _draw_maps(maps, list(terms), "t of the by-item contrasts", signed=True)
+    figure, axes = _draw_maps(maps, list(terms), "t of the by-item contrasts", True, LARGEST_T)
     for axis, part in zip(axes, terms.values(), strict=True):
         marked = part[part["p_corrected"] < ALPHA]
         axis.scatter(marked["head"], marked["layer"], s=7, c="black", ec="white", linewidths=0.4)
@@ -55,11 +57,12 @@ def draw_scan(tests: pd.DataFrame, measure: Json) -> Drawing:
 
 
 def _draw_maps(
-    maps: Sequence[np.ndarray], titles: Sequence[str], label: str, signed: bool
+    maps: Sequence[np.ndarray], titles: Sequence[str], label: str, signed: bool, cap: float = np.inf
 ) -> tuple[Any, list[Any]]:
     side = 2.4 if len(maps) <= 4 else 2.0 if len(maps) <= 6 else 1.6
     figure, axes = style.grid(len(maps), side, side)
     largest = max(np.abs(values[np.isfinite(values)]).max(initial=1e-12) for values in maps)
+    extend, largest = "both" if largest > cap else "neither", min(largest, cap)
     scale = {"cmap": "RdBu_r", "vmin": -largest} if signed else {"cmap": "viridis", "vmin": 0}
     for axis, values, title in zip(axes, maps, titles, strict=True):
         layers, heads = values.shape
@@ -76,7 +79,7 @@ def _draw_maps(
         axis.spines[:].set_visible(False)
     figure.supxlabel("Head")
     figure.supylabel("Layer")
-    figure.colorbar(mesh, ax=axes, label=label, shrink=0.7, aspect=25)
+    figure.colorbar(mesh, ax=axes, label=label, shrink=0.7, aspect=25, extend=extend)
     return figure, axes
 
 

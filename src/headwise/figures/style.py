@@ -101,9 +101,7 @@ def panels(frame: pd.DataFrame, by: Sequence[str], order: Where) -> list[dict[st
 
 def panel_title(cell: dict[str, str]) -> str:
     parts = [level if name == "model" else f"{name}: {level}" for name, level in cell.items()]
-    if len(", ".join(parts)) <= 28:
-        return ", ".join(parts)
-    return f"{parts[0]}\n{', '.join(parts[1:])}".strip()
+    return "\n".join(filter(None, ["".join(parts[:1]), ", ".join(parts[1:])]))
 
 
 def grid(count: int, width: float, height: float, **sharing: bool) -> tuple[Figure, list[Any]]:

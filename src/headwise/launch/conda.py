@@ -19,6 +19,14 @@ register_envs: false
 number_channel_notices: 0
 notify_outdated_conda: false
 """
+# Snakemake activates an env twice per job, and conda's own script starts a Python each time.
+# This conda serves nothing but the workflow, whose envs need only their path and their hooks.
+_ACTIVATE = """\
+export CONDA_PREFIX="$1" PATH="$1/bin:$PATH"
+for hook in "$1"/etc/conda/activate.d/*.sh; do
+    if [ -f "$hook" ]; then . "$hook"; fi
+done
+"""
 
 
 def envs_folder() -> Path:
@@ -62,6 +70,8 @@ def _own_conda() -> Path:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not ready.is_file():
                 _install(base)
+                (base / "bin" / "activate").unlink()
+                (base / "bin" / "activate").write_text(_ACTIVATE)
                 ready.write_text(_CONDARC)
     return base
 

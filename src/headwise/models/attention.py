@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from headwise.models.batches import Ids, in_batches, pad
+from headwise.models.batches import Ids, in_batches, real_tokens
+from headwise.models.lean import LeanNetwork
 from headwise.models.loading import Setup
 from headwise.problems import RunError
 
@@ -24,14 +25,13 @@ def region_attention(network: Any, setup: Setup, requests: pd.DataFrame) -> Iter
     by_input: dict[Ids, list[Request]] = defaultdict(list)
     for key, ids, source, target in requests[["key", "ids", "source", "target"]].to_numpy():
         by_input[tuple(map(int, ids))].append((key, source, target))
-    network.eval()
+    lean = LeanNetwork(network.eval(), setup)
     shape = {"layers": str(setup.model["layers"]), "heads": str(setup.model["heads"])}
 
     def forward(batch: list[Ids]) -> pa.Table:
-        inputs = pad(batch, setup)
-        attention = _attention(network, inputs, setup)  # batch, layer × head, query, key
+        attention = _attention(lean, batch, setup)  # batch, layer × head, query, key
         reduced = [_reduce(attention[i], by_input[ids], setup) for i, ids in enumerate(batch)]
-        _verify(attention, inputs["attention_mask"], setup)
+        _verify(attention, batch, setup)
         values = torch.cat(reduced).cpu().numpy()
         columns = {
             "key": [key for ids in batch for key, _, _ in by_input[ids]],
@@ -42,10 +42,10 @@ def region_attention(network: Any, setup: Setup, requests: pd.DataFrame) -> Iter
     return in_batches(list(by_input), forward, setup, "attention")
 
 
-def _attention(network: Any, inputs: dict[str, torch.Tensor], setup: Setup) -> torch.Tensor:
-    layers = getattr(network(**inputs, output_attentions=True), "attentions", None) or ()
-    batch, width = inputs["input_ids"].shape
-    expected = (batch, setup.model["heads"], width, width)
+def _attention(lean: LeanNetwork, batch: list[Ids], setup: Setup) -> torch.Tensor:
+    layers = getattr(lean(batch, read=[], output_attentions=True), "attentions", None) or ()
+    width = max(map(len, batch))
+    expected = (len(batch), setup.model["heads"], width, width)
     if len(layers) != setup.model["layers"] or any(
         layer is None or layer.shape != expected for layer in layers
     ):
@@ -66,9 +66,9 @@ def _reduce(attention: torch.Tensor, requests: list[Request], setup: Setup) -> t
         return ((attention @ targets.T) * sources.T).sum(dim=1).T  # request, layer × head
 
 
-def _verify(attention: torch.Tensor, mask: torch.Tensor, setup: Setup) -> None:
+def _verify(attention: torch.Tensor, batch: list[Ids], setup: Setup) -> None:
     """Catch dropout left on, a lost mask, and a model that is not of the kind it claims."""
-    real = mask.bool()
+    real = setup.to_device(real_tokens(batch))
     sums = (attention * real[:, None, None, :]).sum(dim=-1)
     deviation = torch.where(real[:, None, :], (sums - 1).abs(), 0).max()
     deviation, future = torch.stack([deviation, attention.triu(1).max()]).tolist()
@@ -77,7 +77,7 @@ def _verify(attention: torch.Tensor, mask: torch.Tensor, setup: Setup) -> None:
             f"{setup.label}'s attention over a sentence does not sum to 1 (off by {deviation:.3g}), "
             "so it cannot be read as shares. Use another model."
         )
-    if mask.shape[1] > 1 and (future == 0) != setup.model["causal"]:
+    if real.shape[1] > 1 and (future == 0) != setup.model["causal"]:
         fault = "attends to later tokens" if future else "never attends to a later token"
         kind = "a causal model" if setup.model["causal"] else "an encoder"
         raise RunError(f"{setup.label}'s config describes {kind}, but it {fault}. Mend the config.")

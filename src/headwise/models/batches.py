@@ -17,11 +17,16 @@ TOKENS_PER_BATCH = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 PADDING_SHARE = 0.02
 
 
+def real_tokens(sequences: Sequence[Sequence[int]]) -> torch.Tensor:
+    lengths = [len(ids) for ids in sequences]
+    return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+
+
 def pad(sequences: Sequence[Sequence[int]], setup: Setup) -> dict[str, torch.Tensor]:
     """Pad on the right, where it moves no token's position."""
     width, pad_id = max(map(len, sequences)), setup.model["pad_id"]
     ids = torch.tensor([[*ids, *[pad_id] * (width - len(ids))] for ids in sequences])
-    mask = torch.arange(width) < torch.tensor([len(ids) for ids in sequences])[:, None]
+    mask = real_tokens(sequences)
     return {"input_ids": setup.to_device(ids), "attention_mask": setup.to_device(mask.long())}
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from headwise.models.batches import Ids, in_batches, pad, run_batches
+from headwise.models.batches import Ids, in_batches, run_batches
+from headwise.models.lean import LeanNetwork
 from headwise.models.loading import Setup
 from headwise.problems import RunError
 
@@ -79,7 +80,7 @@ def _trees(inputs: Sequence[Ids], most_nodes: int) -> list[list[Ids]]:
 
 class _Scorer:
     def __init__(self, network: Any, setup: Setup, word_starts: Sequence[int]) -> None:
-        self._network, self._setup = network, setup
+        self._lean, self._setup = LeanNetwork(network, setup), setup
         self._word_starts = setup.to_device(torch.tensor(word_starts)) if word_starts else None
 
     def _context(self, ids: Ids) -> Ids:
@@ -88,7 +89,7 @@ class _Scorer:
 
     def as_rows(self, batch: list[Ids]) -> Scores:
         contexts = [self._context(ids) for ids in batch]
-        logits = self._network(**pad(contexts, self._setup)).logits
+        logits = self._lean(contexts, read=None).logits
         width = logits.shape[1]
         paths = [range(i * width, i * width + len(ids)) for i, ids in enumerate(contexts)]
         return self._read(logits.flatten(0, 1), batch, paths)
@@ -108,7 +109,7 @@ class _Scorer:
                 sees[node] |= sees[parent]
         mask = torch.from_numpy(np.where(sees, 0, -np.inf).astype(np.float32))
         send = self._setup.to_device
-        logits = self._network(
+        logits = self._lean.network(
             input_ids=send(torch.tensor([[token for _, token in nodes]])),
             position_ids=send(torch.from_numpy(sees.sum(axis=1) - 1)[None]),
             attention_mask=send(mask[None, None]),

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from headwise.models.batches import Ids, in_batches, pad
+from headwise.models.batches import Ids, in_batches
+from headwise.models.lean import LeanNetwork
 from headwise.models.loading import Setup
 from headwise.problems import RunError
 
@@ -30,13 +31,16 @@ def masked_bits(
                 count = word_of[position:].count(word) if hide_rest else 1
                 masked = (*ids[:position], *[mask_id] * count, *ids[position + count :])
                 questions[masked].append((number, position))
+    lean = LeanNetwork(network, setup)
     bits = [np.full(len(ids), np.nan) for ids in inputs]
 
     def forward(batch: list[Ids]) -> None:
         asked = [(row, *question) for row, ids in enumerate(batch) for question in questions[ids]]
         picks = [(row, position, inputs[number][position]) for row, number, position in asked]
         rows, positions, targets = setup.to_device(torch.tensor(picks)).T
-        logits = _logits_at(network, pad(batch, setup), rows, positions)
+        with _only_at(network, rows, positions):
+            logits = lean(batch, read=[pick[:2] for pick in picks]).logits
+        logits = logits[:, 0] if logits.shape[1] == 1 else logits[rows, positions]
         log_p = logits.float().log_softmax(dim=-1).gather(1, targets[:, None])[:, 0]
         if not log_p.isfinite().all():
             raise RunError(f"{setup.label} returns scores that are not numbers.")
@@ -48,17 +52,11 @@ def masked_bits(
     return bits
 
 
-def _logits_at(
-    network: Any, inputs: dict[str, torch.Tensor], rows: torch.Tensor, positions: torch.Tensor
-) -> torch.Tensor:
+def _only_at(network: Any, rows: torch.Tensor, positions: torch.Tensor) -> Any:
     """Apply the output layer, a fifth of BERT's cost, only where a score is wanted."""
-    picked = False
 
     def pick(_module: Any, _inputs: Any, output: Any) -> None:
-        nonlocal picked
-        if picked := hasattr(output, "last_hidden_state"):
+        if hasattr(output, "last_hidden_state"):
             output.last_hidden_state = output.last_hidden_state[rows, positions][:, None]
 
-    with network.base_model.register_forward_hook(pick):
-        logits = network(**inputs).logits
-    return logits[:, 0] if picked else logits[rows, positions]
+    return network.base_model.register_forward_hook(pick)

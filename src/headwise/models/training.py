@@ -10,7 +10,8 @@ from torch import nn
 
 from headwise.files import Json, PathLike
 from headwise.job import Progress
-from headwise.models.batches import Ids, in_batches, pad
+from headwise.models.batches import Ids, in_batches
+from headwise.models.lean import LeanNetwork
 from headwise.models.checkpoints import EMBEDDING_ROWS, load_tensors, save_tensors
 from headwise.models.loading import Setup, load_model
 from headwise.problems import RunError
@@ -40,6 +41,13 @@ class Classifier:
                 nn.init.normal_(module.weight, std=spread)
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
+        self._lean = LeanNetwork(self.network, setup)
+
+    def logits(self, batch: Sequence[Ids]) -> torch.Tensor:
+        """A causal model's head reads the last token, and an encoder's the first."""
+        causal = self.setup.model["causal"]
+        read = [(number, len(ids) - 1 if causal else 0) for number, ids in enumerate(batch)]
+        return self._lean(batch, read).logits.float()
 
     def predict(self, examples: pd.DataFrame) -> pd.DataFrame:
         """Return each test row's prediction, its probability, and that of the true label."""
@@ -49,8 +57,7 @@ class Classifier:
         distinct = list(dict.fromkeys(inputs))
 
         def forward(batch: list[Ids]) -> dict[Ids, torch.Tensor]:
-            logits = self.network(**pad(batch, self.setup)).logits
-            return dict(zip(batch, logits.float().softmax(dim=-1).cpu(), strict=True))
+            return dict(zip(batch, self.logits(batch).softmax(dim=-1).cpu(), strict=True))
 
         scored: dict[Ids, torch.Tensor] = {}
         for part in in_batches(distinct, forward, self.setup, "test"):
@@ -147,11 +154,10 @@ class Trainer(Classifier):
         return total.item() / len(self._inputs)
 
     def step(self, batch: torch.Tensor, learning_rate: float) -> torch.Tensor:
-        inputs = pad([self._inputs[index] for index in batch.tolist()], self.setup)
         with self.setup.autocast():
-            logits = self.network(**inputs).logits
+            logits = self.logits([self._inputs[index] for index in batch.tolist()])
         labels = self.setup.to_device(self._labels[batch])
-        loss = nn.functional.cross_entropy(logits.float(), labels)
+        loss = nn.functional.cross_entropy(logits, labels)
         loss.backward()
         if self.settings["clip_norm"]:
             parameters = self._parameters.values()

@@ -1,0 +1,78 @@
+"""Multiply by whichever of torch's two CPU libraries is faster on this machine."""
+
+import platform
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from headwise.cache import cache_folder
+from headwise.files import digest, read_json, write_json
+
+Matmul = Callable[[torch.Tensor, torch.Tensor, torch.Tensor | None], torch.Tensor]
+"""Takes rows × in, weights as out × in, and a bias."""
+
+# Well above timing noise, so that the choice does not turn on luck.
+CLEARLY_FASTER = 1.25
+
+
+def _onednn_product(rows: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+        context.save_for_backward(rows, weight)
+        return _onednn_product(rows, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
+        rows, weight = context.saved_tensors
+        return (
+            _onednn_product(gradient, weight.T, None),
+            _onednn_product(gradient.T, rows.T, None),
+            gradient.sum(dim=0) if context.needs_input_grad[2] else None,
+        )
+
+
+MATMULS: dict[str, Matmul] = {"default": torch.nn.functional.linear, "onednn": _OneDnnLinear.apply}
+
+
+def measure_speeds(rows: int = 512, repeats: int = 6) -> dict[str, float]:
+    """Return each library's best GFLOP/s on a product shaped like BERT's, timed in turns."""
+    inputs, weight = torch.full((rows, 768), 0.5), torch.full((3072, 768), 0.5)
+    speeds = dict.fromkeys(MATMULS, 0.0)
+    for _ in range(repeats):
+        for name, matmul in MATMULS.items():
+            with suppress(AttributeError, RuntimeError, NotImplementedError):  # not in this build
+                started = time.perf_counter()
+                matmul(inputs, weight, None)
+                seconds = time.perf_counter() - started
+                speeds[name] = max(speeds[name], 2 * rows * weight.numel() / seconds / 1e9)
+    return speeds
+
+
+@cache
+def fastest_matmul() -> str:
+    """Measure once per kind of machine: the two round differently, and reruns must agree."""
+    machine = digest([_processor(), str(torch.__version__)])
+    remembered = cache_folder() / "matmul" / f"{machine}.json"
+    with suppress(OSError, ValueError):
+        return read_json(remembered)
+    speeds = measure_speeds()
+    choice = "onednn" if speeds["onednn"] > CLEARLY_FASTER * speeds["default"] else "default"
+    with suppress(OSError):  # a compute node may not be allowed to write there
+        write_json(choice, remembered)
+    return choice
+
+
+def _processor() -> list[str]:
+    with suppress(OSError):
+        first = Path("/proc/cpuinfo").read_text().split("\n\n")[0].splitlines()
+        return [line for line in first if line.startswith(("model", "cpu family", "CPU part"))]
+    return [platform.processor(), platform.machine()]
