@@ -1,11 +1,27 @@
+import time
+
 import pytest
 from hypothesis import HealthCheck, settings
-from support import BERT, ROOT, Worker, headwise, shared, write_study
+from support import (
+    BERT,
+    ONE_THREAD,
+    ROOT,
+    Worker,
+    headwise,
+    result_tables,
+    shared,
+    trained_study,
+    write_study,
+)
 
 from headwise.launch.conda import envs_folder
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -23,8 +39,13 @@ def envs(tmp_path_factory):
     )
     headwise("fetch", study, "--out", folder / "out")
     copies = sorted(envs_folder().glob("*.yaml"), key=lambda copy: copy.stat().st_mtime)
-    made = {copy.read_text(): copy.with_suffix("") for copy in copies if copy.with_suffix("").is_dir()}
-    return {name: made[(ROOT / "envs" / f"{name}.yaml").read_text()] for name in ("torch", "r", "figures")}
+    made = {
+        copy.read_text(): copy.with_suffix("") for copy in copies if copy.with_suffix("").is_dir()
+    }
+    return {
+        name: made[(ROOT / "envs" / f"{name}.yaml").read_text()]
+        for name in ("torch", "r", "figures")
+    }
 
 
 def _worker(name):
@@ -52,3 +73,13 @@ def tiny_korean(torch_env, tmp_path_factory):
     source, folder = shared("honorific/models"), tmp_path_factory.mktemp("korean")
     torch_env("tiny.build_korean", str(source), str(folder))
     return folder
+
+
+@pytest.fixture(scope="session")
+def undisturbed(tiny, tmp_path_factory):
+    """A trained study, its result tables when nothing goes wrong, and how long that takes."""
+    folder = tmp_path_factory.mktemp("undisturbed")
+    study = trained_study(folder, {"bert": tiny / "bert"}, batch_size=1)
+    start = time.monotonic()
+    headwise("run", study, "--out", folder / "out", *ONE_THREAD)
+    return study, result_tables(folder / "out" / "study"), time.monotonic() - start

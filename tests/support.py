@@ -2,8 +2,11 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from io import StringIO
 from pathlib import Path
 
@@ -86,14 +89,18 @@ def write_study(folder, rows=None, name="study", **keys):
         table = garden_rows() if rows is None else pd.DataFrame(rows)
         table.to_csv(folder / "items.csv", index=False)
     keys["models"] = {label: str(model) for label, model in keys["models"].items()}
-    study = {"stimuli": "items.csv", **({"factors": GARDEN_FACTORS} if rows is None else {}), **keys}
+    study = {
+        "stimuli": "items.csv",
+        **({"factors": GARDEN_FACTORS} if rows is None else {}),
+        **keys,
+    }
     path = folder / f"{name}.yaml"
     path.write_text(yaml.safe_dump(study, sort_keys=False, allow_unicode=True))
     return path
 
 
 def edit_study(path, change):
-    study = yaml.safe_load(path.read_text())
+    study = yaml.load(path.read_text(), yaml.BaseLoader)
     change(study)
     path.write_text(yaml.safe_dump(study, sort_keys=False, allow_unicode=True))
 
@@ -205,6 +212,61 @@ def rscript_table(r_env, script, folder):
 
 def result_tables(folder):
     """Return the bytes of every result table, to compare one run with another."""
-    patterns = ("measures/*", "heads/*", "words/*", "means/*", "fits/**/*.tsv", "*.tsv", "*.parquet")
+    patterns = (
+        "measures/*",
+        "heads/*",
+        "words/*",
+        "means/*",
+        "fits/**/*.tsv",
+        "*.tsv",
+        "*.parquet",
+    )
     files = [file for pattern in patterns for file in folder.glob(pattern)]
     return {str(f.relative_to(folder)): f.read_bytes() for f in files if f.name[0] != "."}
+
+
+def trained_study(folder, models, **training):
+    """A small study that has every stage: training, attention, a fit and figures."""
+    return write_study(
+        folder,
+        garden_rows(24),
+        factors=GARDEN_FACTORS,
+        models=models,
+        device="cpu",
+        training={"label": "GP", "epochs": 2, "split": {"test": 0.25, "by": "item"}, **training},
+        measures={
+            "m": {"kind": "attention", "from": "Noun", "to": "FirstVerb", "where": {"epoch": 2}}
+        },
+        analyses={"a": {"measure": "m", "formula": "value ~ GP + (1 | item)"}},
+        figures={"f": {"kind": "bars", "measure": "m", "by": "GP"}},
+    )
+
+
+# Sums round differently on different numbers of threads, and two one-thread jobs suit two cores.
+ONE_THREAD = ("--config", "threads=1")
+
+
+@contextmanager
+def started(study, out, *arguments, env=None):
+    """Start a run in a process group of its own, and end whatever is left of it afterwards."""
+    out.mkdir(exist_ok=True)
+    with (out.parent / f"{out.name}.log").open("w") as log:
+        process = subprocess.Popen(
+            [*HEADWISE, "run", study, "--out", out, *arguments],
+            stdout=log,
+            stderr=log,
+            env=os.environ | (env or {}),
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def wait_for_text(path, text, process):
+    while not (path.is_file() and text in path.read_text()):
+        assert process.poll() is None, f"the run ended before {path} said {text}"
+        time.sleep(0.02)

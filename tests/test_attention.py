@@ -36,15 +36,32 @@ def worded(row):
 def test_every_head_equals_a_plain_reference(tmp_path, tiny, torch_env, model, options):
     measure = {"kind": "attention", "from": "A", "to": "B", "head": "2-3", **options}
     rows = list(map(worded, ROWS))
-    checked = check_study(write_study(tmp_path, rows, models={"m": tiny / model}, measures={"m": measure}))
-    causal, mask, bos = model in ("gpt2", "llama", "bloom"), "mask_query" in options, "bos" not in options
+    checked = check_study(
+        write_study(tmp_path, rows, models={"m": tiny / model}, measures={"m": measure})
+    )
+    causal, mask, bos = (
+        model in ("gpt2", "llama", "bloom"),
+        "mask_query" in options,
+        "bos" not in options,
+    )
     expected = np.array(
         [
-            torch_env("reference.attention", str(tiny / model), r["sentence"], r["A"], r["B"], causal, mask, bos)
+            torch_env(
+                "reference.attention",
+                str(tiny / model),
+                r["sentence"],
+                r["A"],
+                r["B"],
+                causal,
+                mask,
+                bos,
+            )
             for r in ROWS
         ]
     )
-    heads = pd.concat(table.to_pandas() for table in head_tables(sources_of(torch_env, checked, "m")))
+    heads = pd.concat(
+        table.to_pandas() for table in head_tables(sources_of(torch_env, checked, "m"))
+    )
     assert len(heads) == expected.size
     at = (heads["row"] - 1, heads["layer"] - 1, heads["head"] - 1)
     assert np.allclose(heads["value"], expected[at], atol=1e-6)
@@ -53,11 +70,15 @@ def test_every_head_equals_a_plain_reference(tmp_path, tiny, torch_env, model, o
 
 def test_preference_is_the_ratio_of_mean_attention(tmp_path, tiny, torch_env):
     sentence, model = ROWS[0]["sentence"], str(tiny / "gpt2")
-    rows = [{"item": 1, "sentence": sentence, "V": "zeppelins", "A": "archaeologists", "B": "about"}]
+    rows = [
+        {"item": 1, "sentence": sentence, "V": "zeppelins", "A": "archaeologists", "B": "about"}
+    ]
     measure = {"kind": "preference", "from": "V", "to": ["A", "B"]}
     checked = check_study(write_study(tmp_path, rows, models={"m": model}, measures={"m": measure}))
     a, b = (np.mean(torch_env("reference.attention", model, sentence, 4, n, True)) for n in (1, 3))
-    assert values_of(torch_env, checked, "m")["value"][0] == pytest.approx(100 * (a - b) / (a + b), abs=1e-4)
+    assert values_of(torch_env, checked, "m")["value"][0] == pytest.approx(
+        100 * (a - b) / (a + b), abs=1e-4
+    )
 
 
 def test_the_value_that_the_protocol_quotes(tmp_path, torch_env):
@@ -72,9 +93,15 @@ def test_the_value_that_the_protocol_quotes(tmp_path, torch_env):
 
 
 @pytest.mark.parametrize("model", ["bert", "gpt2"])
-@pytest.mark.parametrize("options", [{"budget": 1}, {"training_mode": True}, {"fits_in_memory": 40}])
-def test_batching_dropout_and_little_memory_change_nothing(tmp_path, tiny, torch_env, model, options):
-    checked = check_study(write_study(tmp_path, models={"m": tiny / model}, measures={"m": BACKWARD}))
+@pytest.mark.parametrize(
+    "options", [{"budget": 1}, {"training_mode": True}, {"fits_in_memory": 40}]
+)
+def test_batching_dropout_and_little_memory_change_nothing(
+    tmp_path, tiny, torch_env, model, options
+):
+    checked = check_study(
+        write_study(tmp_path, models={"m": tiny / model}, measures={"m": BACKWARD})
+    )
     usual, other = (values_of(torch_env, checked, "m", **own)["value"] for own in ({}, options))
     assert np.allclose(usual, other, atol=1e-6)
 
@@ -85,7 +112,9 @@ def test_shards_change_nothing_and_each_sentence_runs_once(tmp_path, tiny, torch
     whole, sharded = check_study(study), check_study(study, shard_size=20)
     sizes = [len(sharded.design.inputs[job["requests"]]) for job in sharded.plan["dumps"].values()]
     assert sizes == [20, 20, 8]
-    assert np.allclose(*(values_of(torch_env, c, "m")["value"] for c in (whole, sharded)), atol=1e-6)
+    assert np.allclose(
+        *(values_of(torch_env, c, "m")["value"] for c in (whole, sharded)), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,8 +125,12 @@ def test_shards_change_nothing_and_each_sentence_runs_once(tmp_path, tiny, torch
         ("bert", {"layers": 3}, "from every layer"),
     ],
 )
-def test_a_model_that_is_not_as_described_is_stopped(tmp_path, tiny, torch_env, model, claim, message):
-    checked = check_study(write_study(tmp_path, models={"m": tiny / model}, measures={"m": BACKWARD}))
+def test_a_model_that_is_not_as_described_is_stopped(
+    tmp_path, tiny, torch_env, model, claim, message
+):
+    checked = check_study(
+        write_study(tmp_path, models={"m": tiny / model}, measures={"m": BACKWARD})
+    )
     with pytest.raises(RunError, match=message):
         values_of(torch_env, checked, "m", model_changes=claim)
 

@@ -9,8 +9,8 @@ import threading
 from functools import partial
 
 import pytest
-from support import garden_rows, headwise, one, problems, warnings_of, write_study
 from support import GARDEN_FACTORS as FACTORS
+from support import garden_rows, headwise, one, problems, warnings_of, write_study
 
 from headwise.check.study import check_study
 

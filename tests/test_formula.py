@@ -13,7 +13,9 @@ def _joined(parts):
 
 EXPRESSIONS = st.recursive(
     st.sampled_from("ABCD"),
-    lambda parts: _joined(parts) | _joined(parts).map("({})".format) | parts.map("({} + E)^2".format),
+    lambda parts: (
+        _joined(parts) | _joined(parts).map("({})".format) | parts.map("({} + E)^2".format)
+    ),
     max_leaves=6,
 )
 

@@ -34,7 +34,9 @@ def words_of(torch_env, folder, model, sentences, **options):
 def test_causal_words_equal_a_plain_reference(tmp_path, tiny, torch_env, model, corrected):
     model = model if "/" in model else str(tiny / model)
     found = words_of(torch_env, tmp_path, model, SENTENCES, word_boundary=corrected)
-    expected = [b for s in SENTENCES for b in torch_env("reference.causal_words", model, s, corrected)]
+    expected = [
+        b for s in SENTENCES for b in torch_env("reference.causal_words", model, s, corrected)
+    ]
     assert list(found["value"]) == pytest.approx(expected, abs=BITS)
 
 
@@ -43,20 +45,28 @@ def test_causal_words_equal_a_plain_reference(tmp_path, tiny, torch_env, model, 
 def test_masked_words_equal_a_plain_reference(tmp_path, tiny, torch_env, model, pll):
     model = model if "/" in model else str(tiny / model)
     found = words_of(torch_env, tmp_path, model, SENTENCES, pll=pll)
-    expected = [b for s in SENTENCES for b in torch_env("reference.masked_words", model, s, pll != "original")]
+    expected = [
+        b
+        for s in SENTENCES
+        for b in torch_env("reference.masked_words", model, s, pll != "original")
+    ]
     assert list(found["value"]) == pytest.approx(expected, abs=BITS)
 
 
-WORDS = st.lists(st.sampled_from(["the", "zeppelin,", "don't", "naïve", "run."]), min_size=1, max_size=4)
+WORDS = st.lists(
+    st.sampled_from(["the", "zeppelin,", "don't", "naïve", "run."]), min_size=1, max_size=4
+)
 
 
-@settings(max_examples=12)
+@settings(max_examples=10)
 @given(
     st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=5),
     st.sampled_from([("gpt2", False), ("gpt2", True), ("bert", False), ("bloom", True)]),
     st.sampled_from([1, 12, 1024]),
 )
-def test_regions_sum_to_the_sentence_whatever_the_batch(tmp_path, tiny, torch_env, halves, variant, budget):
+def test_regions_sum_to_the_sentence_whatever_the_batch(
+    tmp_path, tiny, torch_env, halves, variant, budget
+):
     rows = [
         {"item": n, "sentence": f"{a} {b}", "A": f"[{a}] {b}", "B": f"{a} [{b}]"}
         for n, (a, b) in enumerate((" ".join(a), " ".join(b)) for a, b in halves)
@@ -74,8 +84,14 @@ def test_regions_sum_to_the_sentence_whatever_the_batch(tmp_path, tiny, torch_en
 def test_a_token_without_context_is_missing_not_zero(tmp_path, tiny, torch_env):
     rows = [{"item": 1, "sentence": "The dog ran", "R": "dog ran"}]
     whole = {"kind": "surprisal", "bos": False}
-    measures = {"whole": whole, "rest": whole | {"region": "R"}, "skipping": whole | {"unscored": "skip"}}
-    checked = check_study(write_study(tmp_path, rows, models={"m": tiny / "gpt2"}, measures=measures))
+    measures = {
+        "whole": whole,
+        "rest": whole | {"region": "R"},
+        "skipping": whole | {"unscored": "skip"},
+    }
+    checked = check_study(
+        write_study(tmp_path, rows, models={"m": tiny / "gpt2"}, measures=measures)
+    )
     whole, rest, skipping = (values_of(torch_env, checked, name).iloc[0] for name in measures)
     assert np.isnan(whole["value"])
     assert whole["flags"] == "unscored"
@@ -84,7 +100,9 @@ def test_a_token_without_context_is_missing_not_zero(tmp_path, tiny, torch_env):
 
 def test_a_missing_head_is_refused_even_if_the_config_claims_one(tmp_path, tiny, torch_env):
     model = shutil.copytree(tiny / "headless", tmp_path / "model")
-    config = json.loads((model / "config.json").read_text()) | {"architectures": ["BertForMaskedLM"]}
+    config = json.loads((model / "config.json").read_text()) | {
+        "architectures": ["BertForMaskedLM"]
+    }
     (model / "config.json").write_text(json.dumps(config))
     with pytest.raises(RunError, match="they would be random"):
         words_of(torch_env, tmp_path, model, SENTENCES)

@@ -194,6 +194,8 @@ def test_limits(tmp_path, monkeypatch):
     one(refusals(tmp_path, text([HEADER, *WESTERN * 20]).encode()), "limit of 10 rows")
 
 
-@pytest.mark.parametrize("data", [b"", b"item,Cond,sentence\n", b"PK\x03\x04junk", b"\xd0\xcf\x11\xe0"])
+@pytest.mark.parametrize(
+    "data", [b"", b"item,Cond,sentence\n", b"PK\x03\x04junk", b"\xd0\xcf\x11\xe0"]
+)
 def test_empty_and_broken_files_are_refused_by_name(tmp_path, data):
     one(refusals(tmp_path, data), "t.csv")

@@ -1,10 +1,6 @@
 software-deployment-method: [conda]
-cores: all
 # A failed job leaves the others to finish, and a killed one is redone without a question.
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy
 quiet: [host, reason]
-# Local jobs take turns on the GPU.
-resources:
-  gpu: 1

@@ -66,7 +66,9 @@ def load_results(folder: PathLike) -> Results:
     """Read a finished study's folder, such as results/study."""
     folder = Path(folder)
     if not (folder / "provenance.json").is_file():
-        raise FileNotFoundError(f"{folder} is not a finished study's folder, such as results/study.")
+        raise FileNotFoundError(
+            f"{folder} is not a finished study's folder, such as results/study."
+        )
     provenance = read_json(folder / "provenance.json")
 
     # A renamed measure or analysis leaves its old files behind, so go by the provenance's lists.

@@ -10,7 +10,6 @@ from headwise import __version__
 from headwise.problems import BAD_INPUT, InputError, refusal
 
 
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="headwise", description="From a stimulus table to a results section."

@@ -9,7 +9,7 @@ import transformers as tf
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
 SHAPE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4}
 # Wider than usual, so that heads and tokens differ by far more than the tests' tolerances.
-SPREAD = {"initializer_range": 0.15}
+SPREAD = {"initializer_range": 0.1}
 
 
 def build(folder):

@@ -39,7 +39,10 @@ def distance_from_plain_loop(model, settings, examples, seed, weights):
     labels = torch.tensor([settings["classes"].index(label) for label in train["label"]])
     rows = [torch.tensor(list(ids)) for ids in train["ids"]]
     groups = [
-        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": rate}
+        {
+            "params": [p for p in network.parameters() if (p.ndim > 1) == decays],
+            "weight_decay": rate,
+        }
         for decays, rate in ((True, settings["weight_decay"]), (False, 0))
     ]
     optimiser = torch.optim.AdamW(groups, settings["learning_rate"], eps=settings["adam_epsilon"])

@@ -9,6 +9,8 @@ with logged(snakemake.log[0]):
     if heads := snakemake.input.get("heads"):
         values = value_at_head(read_heads(heads), measure["head"])
     else:
-        values = measure_values(read_sources(measure, dict(snakemake.input), snakemake.params.folder))
+        values = measure_values(
+            read_sources(measure, dict(snakemake.input), snakemake.params.folder)
+        )
     write_parquet(values, snakemake.output.table)
     write_tsv(cell_means(values, measure["levels"]), snakemake.output.means)

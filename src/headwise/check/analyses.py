@@ -104,7 +104,9 @@ def _formula(design: Design, name: str, analysis: Analysis, kind: str) -> Formul
         if not analysis.comparisons:
             design.file.error(key, 'a Welch test needs "comparisons", such as [{compare: GP}].')
             return None
-        named = (c for entry in analysis.comparisons for c in [entry.compare, *(entry.within or [])])
+        named = (
+            c for entry in analysis.comparisons for c in [entry.compare, *(entry.within or [])]
+        )
         terms = tuple((Variable(column),) for column in dict.fromkeys(named))
         return Formula(Variable("value"), terms, True, ())
     if not analysis.formula:
@@ -210,7 +212,9 @@ def _check_regression(checker: _Checker, formula: Formula, data: pd.DataFrame) -
         checker.measure.binary and not checker.analysis.family
     )
     if binomial and (not checker.measure.binary or formula.response.function):
-        checker.error("family", "binomial needs a value of 0 or 1, as accuracy and predictions have.")
+        checker.error(
+            "family", "binomial needs a value of 0 or 1, as accuracy and predictions have."
+        )
     slopes = [term for effect in formula.random for term in effect.slopes]
     for variable in {variable for term in [*formula.fixed, *slopes] for variable in term}:
         if variable.function and variable.column in checker.levels:
@@ -267,9 +271,7 @@ def _warn_of_repeats(checker: _Checker, formula: Formula, data: pd.DataFrame, ki
         checker.caution("It includes epoch 0, where the classifier is random and scores by chance.")
     once = data.drop_duplicates("row")
     if links := next(iter(checker.measure.links.values()), None):
-        asked = once["row"].map(
-            lambda row: str([links.rows.get(row, {}).get(part, row) for part in ("keys", "regions")])
-        )
+        asked = once["row"].map(lambda row: str(links.rows.get(row, row)))
         own = [column for column in formula.columns if column in once and column != "row"]
         twins = once[list(dict.fromkeys(["item", *own]))].assign(**{" asked": asked})
         if repeats := int(twins.duplicated().sum()):

@@ -43,7 +43,9 @@ def link_attention(
             _check_direction(encoded, row, measure.source, name, source, tokens[name])
             links.count(f"pieces of {name}", row, len(tokens[name]))
             links.count(f"distance to {name} in tokens", row, abs(tokens[name][0] - source[0]))
-        keys = [links.request(ids=model_input.ids, source=source, target=tokens[t]) for t in targets]
+        keys = [
+            links.request(ids=model_input.ids, source=source, target=tokens[t]) for t in targets
+        ]
         links.rows[row] = {"keys": keys}
     if not card.heads:
         encoded.design.file.error(key, f"{card.label} has no attention heads. Use another model.")

@@ -119,7 +119,9 @@ def _ask_matrices(
             continue
         encoded, backend = source.encoded.inputs[row], source.encoded.card.tokenizer.backend
         if len(encoded.ids) > MAX_MATRIX_TOKENS:
-            design.file.error(key, f"its sentence has over {MAX_MATRIX_TOKENS} tokens. Pick another.")
+            design.file.error(
+                key, f"its sentence has over {MAX_MATRIX_TOKENS} tokens. Pick another."
+            )
             continue
         links, positions = Links(source.encoded), range(len(encoded.ids))
         keys = [

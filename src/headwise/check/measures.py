@@ -65,7 +65,9 @@ def plan_measure(
         link = _linker(design, measure, rows, key)
         for model in scope.levels["model"]:
             if model in cards:
-                links = plan.links[model] = link(encode_rows(design, cards[model], rows, start, key))
+                links = plan.links[model] = link(
+                    encode_rows(design, cards[model], rows, start, key)
+                )
                 details += _details(design, links, key)
         for run in scope.runs:
             if run.model in plan.links:

@@ -41,7 +41,9 @@ def _check_test(design: Design, result: PublishedResult, settings: Json, key: Ke
             has_levels = set(result.contrast) <= set(settings["levels"].get(entry["compare"], []))
             if has_levels and set(entry["within"]) == set(result.within):
                 return {"within": within, "compare": entry["compare"]}
-        design.file.error(key, f'no entry of {result.analysis}\'s "comparisons" gives this contrast.')
+        design.file.error(
+            key, f'no entry of {result.analysis}\'s "comparisons" gives this contrast.'
+        )
         return {}
     if len(result.within) > 1 or not set(result.within) <= set(settings["follow_up"]):
         message = f'must name one factor that {result.analysis} lists under "follow_up".'

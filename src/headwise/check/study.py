@@ -38,7 +38,9 @@ def check_study(path: Path, shard_size: int = INPUTS_PER_SHARD) -> Checked:
         raise InputError(findings.errors) from None
 
 
-def check_design(design: Design, cards: dict[str, ModelCard], shard_size: int = INPUTS_PER_SHARD) -> Checked:
+def check_design(
+    design: Design, cards: dict[str, ModelCard], shard_size: int = INPUTS_PER_SHARD
+) -> Checked:
     file, study = design.file, design.file.study
     training, test_rows = None, None
     if study.training:

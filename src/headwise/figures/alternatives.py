@@ -20,7 +20,9 @@ def draw_alternatives(names: list[str], fits: Mapping[str, Json], unit: str) -> 
         for place, name in enumerate(names):
             test, found = term["tests"][name], term["conclusions"][name]
             if not test or test["ci_low"] is None:
-                axis.text(0.5, place, found, size=6, ha="center", transform=axis.get_yaxis_transform())
+                axis.text(
+                    0.5, place, found, size=6, ha="center", transform=axis.get_yaxis_transform()
+                )
                 continue
             colour = style.colour(5 if name in term["changed"] else 0)
             axis.plot([test["ci_low"], test["ci_high"]], [place] * 2, color=colour, linewidth=1.2)

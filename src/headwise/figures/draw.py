@@ -50,8 +50,11 @@ def _drawings(study: Json, folder: Path) -> Iterator[tuple[str, Json, Drawing]]:
     for main, names in alternative_sets(analyses).items():
         fits = {name: read_json(folder / "fits" / name / "fit.json") for name in names}
         measures = [study["measures"][analyses[name]["measure"]]["described"] for name in names]
-        units = {"log-odds" if "logistic" in fits[name]["method"] else _unit(measure)
-                 for name, measure in zip(names, measures, strict=True) if fits[name]["method"]}
+        units = {
+            "log-odds" if "logistic" in fits[name]["method"] else _unit(measure)
+            for name, measure in zip(names, measures, strict=True)
+            if fits[name]["method"]
+        }
         drawing = draw_alternatives(names, fits, " or ".join(sorted(units)))
         yield f"{main}_alternatives", {"section": analyses[names[1]]["section"]}, drawing
     for name, analysis in analyses.items():
@@ -74,12 +77,16 @@ def _listed_figure(spec: Json, measure: Json, folder: Path) -> Drawing:
     if spec["kind"] == "heatmap":
         drawing = draw_heatmap(read_heads(folder / "heads" / file), spec, described, levels)
     else:
-        source, draw = ("words", draw_profile) if spec["kind"] == "profile" else ("measures", draw_means)
+        source, draw = (
+            ("words", draw_profile) if spec["kind"] == "profile" else ("measures", draw_means)
+        )
         values = select(read_parquet(folder / source / file), spec["where"])
         if values["value"].isna().all():
             return style.message("No rows with a value meet this figure's conditions.")
         drawing = draw(values, spec, described, levels)
-    shown = spec["where"] | {"model": levels["model"]} if len(levels["model"]) == 1 else spec["where"]
+    shown = (
+        spec["where"] | {"model": levels["model"]} if len(levels["model"]) == 1 else spec["where"]
+    )
     rows = f" Rows: {describe_where(shown)}." if shown else ""
     return drawing._replace(caption=drawing.caption + rows)
 

@@ -112,6 +112,10 @@ def draw_loss(loss: pd.DataFrame) -> Drawing:
         for _, run in runs.groupby("seed"):
             (handles[model],) = axis.plot(run["epoch"], run["loss"], **look)
     axis.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    axis.set(xlabel="epoch", ylabel="Cross-entropy (nats per sentence)", ylim=(0, 1.1 * loss["loss"].max()))
+    axis.set(
+        xlabel="epoch",
+        ylabel="Cross-entropy (nats per sentence)",
+        ylim=(0, 1.1 * loss["loss"].max()),
+    )
     style.legend(figure, handles, "model")
     return Drawing(figure, "Mean training loss in each epoch, with one line per seed.")

@@ -118,7 +118,11 @@ def grid(count: int, width: float, height: float, **sharing: bool) -> tuple[Figu
 def legend(figure: Figure, handles: dict[str, Any], title: str) -> None:
     columns = min(len(handles), 4 if max(map(len, handles)) < 16 else 2)
     figure.legend(
-        list(handles.values()), list(handles), title=title, loc="outside upper center", ncols=columns
+        list(handles.values()),
+        list(handles),
+        title=title,
+        loc="outside upper center",
+        ncols=columns,
     )
 
 

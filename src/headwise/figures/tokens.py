@@ -12,7 +12,9 @@ from headwise.files import Json
 NOT_A_WORD = "(special)"
 
 
-def merge_into_words(matrix: np.ndarray, token_words: Sequence[int]) -> tuple[list[int], np.ndarray]:
+def merge_into_words(
+    matrix: np.ndarray, token_words: Sequence[int]
+) -> tuple[list[int], np.ndarray]:
     """Average over the attending word's tokens and sum over the attended word's."""
     words = sorted(set(token_words), key=lambda word: (word < 0, word))
     member = np.equal.outer(words, token_words).astype(float)  # word × token
@@ -36,7 +38,10 @@ def draw_tokens(specs: Sequence[Json], attention: Sequence[np.ndarray], head: st
             mesh = axis.pcolormesh(values, cmap="viridis", vmin=0, vmax=1)
             # The bytes of one character all show it, so label only the first.
             labels = [text * (i == 0 or text != labels[i - 1]) for i, text in enumerate(labels)]
-            places, size = np.arange(len(labels)) + 0.5, min(8, 190 / len(set(labels)), 8 - len(labels) / 20)
+            places, size = (
+                np.arange(len(labels)) + 0.5,
+                min(8, 190 / len(set(labels)), 8 - len(labels) / 20),
+            )
             axis.set_xticks(places, labels, rotation=90, size=size)
             axis.set_yticks(places, labels, size=size)
             axis.tick_params(length=0)

@@ -22,8 +22,11 @@ def snakemake_command(study: Path, out: Path, arguments: Sequence[str]) -> list[
     text = json.dumps({"targets": {"all": [str(study.resolve())]}})
     if not config.is_file() or config.read_text() != text:
         config.write_text(text)
+    # On a cluster, --cores all would hold all jobs together to the login node's cores.
+    elsewhere = any(word.startswith(("--profile", "--executor")) for word in arguments)
     return [
         *(sys.executable, "-m", "snakemake"),
+        *(() if elsewhere else ("--cores", "all")),
         *("--configfile", str(config.resolve())),
         *("--snakefile", str(pipeline_folder() / "Snakefile")),
         *("--directory", str(out.resolve())),

@@ -15,7 +15,9 @@ def job_size(plan: Json, stage: str, model: str | None, dump: Json | None) -> di
         repeats = len(training["seeds"]) * (training["settings"]["epochs"] + 1) if training else 1
         rows = training["sides"]["test"] if training else plan["stimuli"]["rows"]
         observations = rows * repeats * len(plan["models"])
-        minutes = 30 + observations // 500 if stage == "fit" else BASE_MINUTES + observations // 5000
+        minutes = (
+            30 + observations // 500 if stage == "fit" else BASE_MINUTES + observations // 5000
+        )
         return {"mem_mb": BASE_MB + observations // 50, "runtime": minutes}
     parameters = plan["parameters"][model]
     tokens = dump["tokens"] if dump else plan["training"]["tokens"][model]

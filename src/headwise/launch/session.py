@@ -88,9 +88,10 @@ class Session:
             _say(f'{study}: {counted(warnings, "warning")}; see the report, or "headwise check".')
         wanted = self._config.get("device", plan["device"])
         plan["launch"] |= choose_hardware(wanted, self._config.get("gpu"), launch.on_cluster)
-        plan["launch"]["threads"] = self._config.get(
-            "threads", CLUSTER_THREADS if launch.on_cluster else None
-        )
+        threads = self._config.get("threads", CLUSTER_THREADS if launch.on_cluster else None)
+        # None is every core, which also makes local jobs take turns on the GPU.
+        shares_gpu = plan["launch"]["gpus"] and not launch.on_cluster
+        plan["launch"]["threads"] = None if shares_gpu else threads
         plan["launch"]["folders"] = {
             label: model["source"] if launch.dry_run else self._weights(study, label, model)
             for label, model in plan["models"].items()

@@ -64,7 +64,7 @@ def prediction_outcomes(sources: Sources) -> pd.DataFrame:
             seen: list[str] = []
             for region, condition in prediction.references:
                 link = links[item, condition]
-                whole = np.flatnonzero(link["token_words"] >= 0)
+                whole = np.flatnonzero(np.asarray(link["token_words"]) >= 0)
                 tokens = whole if region is None else link["regions"][region - 1]
                 bits[region, condition] = _total(scores[link["keys"][0]], tokens, sources)
                 seen += link["flags"].split()

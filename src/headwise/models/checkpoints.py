@@ -18,7 +18,9 @@ EMBEDDING_ROWS = "embedding_rows"
 def _checksum(tensors: Mapping[str, torch.Tensor]) -> str:
     checksum = 0
     for name in sorted(tensors):
-        checksum = zlib.crc32(tensors[name].reshape(-1).numpy(), zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(
+            tensors[name].reshape(-1).numpy(), zlib.crc32(name.encode(), checksum)
+        )
     return str(checksum)
 
 

@@ -25,7 +25,9 @@ def masked_bits(
     """Mask each token in turn; `within_word` also hides the later pieces of its word."""
     # Sentences that differ in one word become the same input once that word is masked.
     questions: dict[Ids, list[tuple[int, int]]] = defaultdict(list)
-    for number, (ids, word_of, hide_rest) in enumerate(zip(inputs, words, within_word, strict=True)):
+    for number, (ids, word_of, hide_rest) in enumerate(
+        zip(inputs, words, within_word, strict=True)
+    ):
         for position, word in enumerate(word_of):
             if word >= 0:
                 count = word_of[position:].count(word) if hide_rest else 1

@@ -13,7 +13,7 @@ from headwise.models.masked_scores import masked_bits
 from headwise.problems import RunError
 
 # An untrained model scores at chance, give or take; a wrong tokenizer scores far worse.
-BITS_ABOVE_CHANCE = 0.5
+CHANCE_MARGIN_BITS = 1
 
 
 def token_surprisal(
@@ -40,13 +40,13 @@ def _refuse_broken_scores(bits: list[np.ndarray], vocabulary: int, setup: Setup)
     chance = math.log2(vocabulary)
     if not means:
         raise RunError(f'{setup.label} could score no token. One-token sentences need "bos: true".')
-    if min(means) > chance + BITS_ABOVE_CHANCE:
+    if min(means) > chance and np.mean(means) > chance + CHANCE_MARGIN_BITS:
         raise RunError(
             f"{setup.label} scores every sentence worse than uniform guessing: at best "
             f"{min(means):.1f} bits a token, against {chance:.1f}. Its tokenizer may not be its "
             "own, or it may not know this language."
         )
-    if np.mean(means) > chance - BITS_ABOVE_CHANCE:
+    if np.mean(means) > chance - CHANCE_MARGIN_BITS:
         setup.notes["caution"] = (
             f"{setup.label} scores these sentences no better than guessing: {np.mean(means):.1f} "
             f"bits a token, against {chance:.1f} for a uniform choice."

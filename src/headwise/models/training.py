@@ -9,10 +9,10 @@ import torch
 from torch import nn
 
 from headwise.files import Json, PathLike
-from headwise.job import Progress
+from headwise.job import Progress, tell
 from headwise.models.batches import Ids, in_batches
-from headwise.models.lean import LeanNetwork
 from headwise.models.checkpoints import EMBEDDING_ROWS, load_tensors, save_tensors
+from headwise.models.lean import LeanNetwork
 from headwise.models.loading import Setup, load_model
 from headwise.problems import RunError
 
@@ -143,6 +143,7 @@ class Trainer(Classifier):
         self.network.train()
         batches = torch.randperm(len(self._inputs)).split(self.settings["batch_size"])
         progress = Progress(f"{self.setup.label} epoch {epoch}", len(batches), "steps")
+        tell(f"  {self.setup.label} epoch {epoch}: {len(batches):,} steps on {self.setup.device}")
         total = torch.zeros((), device=self.setup.device)
         for number, batch in enumerate(batches, 1):
             step = (epoch - 1) * len(batches) + number - 1

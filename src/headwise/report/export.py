@@ -58,12 +58,18 @@ def write_workbook(results: Results, path: PathLike) -> None:
     fits = list(results.every_fit())
     sheets = {
         key: pd.DataFrame(
-            [{"analysis": name, **test, "flags": " ".join(fit["flags"])} for name, fit in fits for test in fit[key]],
+            [
+                {"analysis": name, **test, "flags": " ".join(fit["flags"])}
+                for name, fit in fits
+                for test in fit[key]
+            ],
             columns=["analysis", *columns, "flags"],
         )
         for key, columns in (("coefficients", COEFFICIENT_COLUMNS), ("contrasts", CONTRAST_COLUMNS))
     }
-    notes = [(name, text) for name, fit in fits for text in [fit["reason"], *fit["cautions"]] if text]
+    notes = [
+        (name, text) for name, fit in fits for text in [fit["reason"], *fit["cautions"]] if text
+    ]
     sheets["cautions"] = pd.DataFrame(notes, columns=["analysis", "caution"])
     with (
         replacing(path) as scratch,

@@ -143,7 +143,9 @@ def _survival(main: str, names: list[str], fits: dict[str, Json]) -> Finding:
         conclusions = term["conclusions"]
 
         def told(name: str, term: Json = term) -> str:
-            return f"{term['conclusions'][name]} in {name} ({p_statement(term['tests'][name]['p'])})"
+            return (
+                f"{term['conclusions'][name]} in {name} ({p_statement(term['tests'][name]['p'])})"
+            )
 
         if term["changed"]:
             others = " and ".join(map(told, term["changed"]))

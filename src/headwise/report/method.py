@@ -60,7 +60,8 @@ def _materials(stimuli: Json) -> str:
     return (
         f"The table ({stimuli['file']}; {stimuli['read_as']}) had {counted(stimuli['rows'], 'row')}, "
         f"with {counted(stimuli['sentences'], 'distinct sentence')} in "
-        f"{counted(stimuli['items'], 'item')}." + (f" The factors were {factors}." if factors else "")
+        f"{counted(stimuli['items'], 'item')}."
+        + (f" The factors were {factors}." if factors else "")
     )
 
 
@@ -84,8 +85,12 @@ def _training(training: Json) -> str:
     by = settings["split"]["by"]
     split = f"so that no value of {' or '.join(by)} was on both sides" if by else "at random"
     unused = f" ({sides['unused']:,} mixed both kinds and were left out)" if sides["unused"] else ""
-    overlap = ", ".join(f"{o['shared']:,} of its {o['test']:,} {o['what']}" for o in training["overlap"])
-    clipping = f"clipped at norm {settings['clip_norm']:g}" if settings["clip_norm"] else "not clipped"
+    overlap = ", ".join(
+        f"{o['shared']:,} of its {o['test']:,} {o['what']}" for o in training["overlap"]
+    )
+    clipping = (
+        f"clipped at norm {settings['clip_norm']:g}" if settings["clip_norm"] else "not clipped"
+    )
     return (
         f"Each model was fine-tuned under a new classifier head to predict {settings['label']}. "
         f"Rows were split {split}, into {sides['train']:,} for training and {sides['test']:,} for "

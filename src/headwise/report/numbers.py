@@ -47,5 +47,9 @@ def test_statement(test: Json, symbol: str = "β") -> str:
     if test["p"] is None:
         return f"{text}, t = {number(test['statistic'])}"
     statistic = "z" if test["df"] is None else f"t({degrees(test['df'])})"
-    p = f"Holm {p_statement(test['p_adjusted'])}" if "p_adjusted" in test else p_statement(test["p"])
+    p = (
+        f"Holm {p_statement(test['p_adjusted'])}"
+        if "p_adjusted" in test
+        else p_statement(test["p"])
+    )
     return f"{text}, {statistic} = {number(test['statistic'])}, {p}"

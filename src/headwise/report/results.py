@@ -66,9 +66,19 @@ def _provenance(plan: Json, fits: dict[str, Json], jobs: list[Json]) -> Json:
 
     loaded = [part.get("versions", {}) for part in [*jobs, *fits.values()]]
     names = dict.fromkeys(name for part in loaded for name in part)
-    own = ("matplotlib", "pandas", "numpy", "scipy", *(["scikit-learn"] if plan["training"] else []))
+    own = (
+        "matplotlib",
+        "pandas",
+        "numpy",
+        "scipy",
+        *(["scikit-learn"] if plan["training"] else []),
+    )
     training = plan["training"]
-    seeds = {"training": training["seeds"], "split": training["described"]["split"]["seed"]} if training else {}
+    seeds = (
+        {"training": training["seeds"], "split": training["described"]["split"]["seed"]}
+        if training
+        else {}
+    )
     return {
         "format_version": FORMAT_VERSION,
         "study": plan["name"],

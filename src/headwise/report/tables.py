@@ -84,7 +84,9 @@ def means_table(results: Results, name: str) -> Table:
     if measure["kind"] == "accuracy":
         means = means[means["epoch"].isin(_epochs_of_interest(results.plan, measure))]
     columns = {}
-    for run, part in means.groupby([c for c in ("model", "epoch", "seed") if c in means], sort=False):
+    for run, part in means.groupby(
+        [c for c in ("model", "epoch", "seed") if c in means], sort=False
+    ):
         label = run[0] + (f", epoch {run[1]}" if training else "")
         label += " (chance)" if measure["kind"] == "accuracy" and run[1] == "0" else ""
         label += f", seed {run[2]}" if training and len(training["seeds"]) > 1 else ""
@@ -133,7 +135,9 @@ def _shortcut_columns(
     columns = {}
     for name, own in scored.groupby("shortcut", sort=False):
         values = rows.assign(value=rows["row"].map(own["value"]))
-        means = values.groupby(factors or (lambda _: 0))["value"].agg(n="count", mean="mean", se="sem")
+        means = values.groupby(factors or (lambda _: 0))["value"].agg(
+            n="count", mean="mean", se="sem"
+        )
         ordered = sort_by_levels(means.reset_index(), factors, measure["levels"])
         columns[f"Shortcut: {name}"] = _cells(ordered, factors, binary=True)
     return columns

@@ -96,7 +96,9 @@ def import_syntaxgym(path: Path, findings: Findings) -> Imported:
     conventions = ["bos: false", "unscored: skip"]
     measures = ["# SyntaxGym's conventions: no BOS, so the first token is left out of its region."]
     for number, prediction in enumerate(suite.predictions, 1):
-        formula = " ".join((prediction if isinstance(prediction, str) else prediction.formula).split())
+        formula = " ".join(
+            (prediction if isinstance(prediction, str) else prediction.formula).split()
+        )
         _check_formula(formula, f"prediction {number}", suite, file, findings)
         keys = ["kind: prediction", f"formula: {scalar(formula)}", f"regions: {sequence(regions)}"]
         measures += [f"prediction_{number}:", *(f"  {key}" for key in keys + conventions)]
@@ -139,10 +141,14 @@ def _check_formula(formula: str, place: str, suite: _Suite, file: str, findings:
         findings.error(file, place, f"{error}.")
         return
     for item in suite.items:
-        own = {tidy(c.condition_name): {r.region_number for r in c.regions} for c in item.conditions}
+        own = {
+            tidy(c.condition_name): {r.region_number for r in c.regions} for c in item.conditions
+        }
         for region, name in references:
             if name not in own or (region is not None and region not in own[name]):
-                needed = f'condition "{name}"' if name not in own else f'region {region} of "{name}"'
+                needed = (
+                    f'condition "{name}"' if name not in own else f'region {region} of "{name}"'
+                )
                 message = f"{place} needs {needed}, which this item lacks."
                 findings.error(file, f"item {item.item_number}", message)
 

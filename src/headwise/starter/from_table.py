@@ -26,7 +26,9 @@ def columns_text(guess: Guess) -> list[str]:
         lines.append("factors:   # guessed; an effect is the first level minus the last")
         lines += [f"  {scalar(name)}: {sequence(own)}" for name, own in guess.factors.items()]
     if guess.numbers:
-        lines.append(f"# Numbers, which a formula may use as covariates: {', '.join(guess.numbers)}")
+        lines.append(
+            f"# Numbers, which a formula may use as covariates: {', '.join(guess.numbers)}"
+        )
     if guess.unused:
         lines.append(f"# Not used: {', '.join(guess.unused)}")
     return lines

@@ -61,7 +61,9 @@ def _sentence_column(columns: dict[str, pd.Series], file: str) -> str:
     if not texts:
         raise refusal(file, "", "no column holds sentences. Put each whole sentence in one cell.")
     longest = max(lengths[name] for name in texts)
-    named = [n for n in texts if re.fullmatch(_SENTENCE_NAMES, fold(n)) and lengths[n] > longest / 4]
+    named = [
+        n for n in texts if re.fullmatch(_SENTENCE_NAMES, fold(n)) and lengths[n] > longest / 4
+    ]
     return max(named or texts, key=lambda name: lengths[name])
 
 

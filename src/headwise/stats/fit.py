@@ -49,7 +49,9 @@ class Fit:
     script: str = ""
 
 
-def fit_in_r(r: RSession, data: pd.DataFrame, formula: Formula, settings: Json, folder: Path) -> Fit:
+def fit_in_r(
+    r: RSession, data: pd.DataFrame, formula: Formula, settings: Json, folder: Path
+) -> Fit:
     """Write `folder`/data.csv and fit it."""
     complete = data.dropna(subset="value")
     declared: Where = {c: v for c, v in settings["levels"].items() if c in formula.predictors}
@@ -139,7 +141,9 @@ def _obstacle(data: pd.DataFrame, script: RScript, informative: pd.Series) -> st
 
 
 def _regress(r: RSession, fit: Fit, script: RScript, settings: Json) -> None:
-    candidates = list(simpler_formulas(script.formula)) if settings["simplify"] else [script.formula]
+    candidates = (
+        list(simpler_formulas(script.formula)) if settings["simplify"] else [script.formula]
+    )
     for formula in candidates:
         attempt = r.run(script.fit(formula))
         state = {} if attempt.error else _read(r, fit, "diagnose(scope)")
@@ -208,7 +212,9 @@ def _compare(r: RSession, fit: Fit, script: RScript, entry: Json) -> list[Json]:
     within: Sequence[str] = entry["within"]
     names = string_vector([script.names[column] for column in within])
     welch = script.settings["kind"] == "welch"
-    call = f"welch_table(scope, {names})" if welch else f"contrast_table(scope, {names}, informative)"
+    call = (
+        f"welch_table(scope, {names})" if welch else f"contrast_table(scope, {names}, informative)"
+    )
     table = pd.DataFrame(_read(r, fit, call))
     numbers = {column: table.pop(f"within_{n}") for n, column in enumerate(within, 1)}
     cells = [
@@ -228,4 +234,6 @@ def _compare(r: RSession, fit: Fit, script: RScript, entry: Json) -> list[Json]:
         within=[describe_cell(cell) for cell in cells],
         note="",
     )
-    return _records(_withhold(fit, table, table["estimate"].isna(), UNTESTABLE if welch else DROPPED))
+    return _records(
+        _withhold(fit, table, table["estimate"].isna(), UNTESTABLE if welch else DROPPED)
+    )

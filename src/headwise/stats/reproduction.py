@@ -36,13 +36,13 @@ def reproduce(
 
 
 def judge(printed: str, obtained: float | None, exact: bool, signed: bool = True) -> str:
-    """A value matches if, rounded as printed, it is within one unit of the last printed place."""
+    """A value matches if it is within one unit of the last printed place."""
     if obtained is None:
         return NOT_ESTIMABLE
     published = Decimal(printed)
     if exact:
         unit = Decimal(1).scaleb(int(published.as_tuple().exponent))
-        return "match" if abs(Decimal(obtained).quantize(unit) - published) <= unit else "differs"
+        return "match" if abs(Decimal(obtained) - published) <= unit else "differs"
     if not signed:
         return NOT_COMPARED
     return "same sign" if published * Decimal(obtained) > 0 else "opposite sign"
@@ -101,4 +101,11 @@ def _of_measure(result: Json, values: pd.DataFrame, binary: bool, exact: bool) -
         tied = means[means == means.min()].index.to_frame().to_dict("records")
         verdict = "same pattern" if tied == [cell] else "other pattern"
         obtained = describe_cell(tied[0]) if len(tied) == 1 else f"{len(tied)} cells tie"
-        yield name, term, "lowest cell", describe_cell(cell), obtained, verdict if tied else NOT_ESTIMABLE
+        yield (
+            name,
+            term,
+            "lowest cell",
+            describe_cell(cell),
+            obtained,
+            verdict if tied else NOT_ESTIMABLE,
+        )

@@ -50,7 +50,11 @@ def sign_flip_test(
 def scan_heads(
     blocks: Iterable[HeadBlock], rows: pd.Series, settings: Json
 ) -> tuple[pd.DataFrame, Json]:
-    formula, levels, coding = parse_formula(settings["formula"]), settings["levels"], settings["coding"]
+    formula, levels, coding = (
+        parse_formula(settings["formula"]),
+        settings["levels"],
+        settings["coding"],
+    )
     factors = formula.fixed_columns
     frames, arrays = [], []
     for block in blocks:
@@ -97,7 +101,10 @@ def _cell_means(
     _, layers, heads = values.shape
     item, names = pd.factorize(frame["item"])
     cell = pd.MultiIndex.from_tuples(cells).get_indexer(pd.MultiIndex.from_frame(frame.iloc[:, 1:]))
-    totals, counts = np.zeros((len(names), len(cells), layers * heads)), np.zeros((len(names), len(cells)))
+    totals, counts = (
+        np.zeros((len(names), len(cells), layers * heads)),
+        np.zeros((len(names), len(cells))),
+    )
     np.add.at(totals, (item, cell), values.reshape(len(values), -1))
     np.add.at(counts, (item, cell), 1)
     whole = counts.all(axis=1)

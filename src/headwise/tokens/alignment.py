@@ -19,7 +19,9 @@ class Encoded:
         start, end = region
         if start == end:
             return []
-        return [i for i, span in enumerate(self.spans) if span and span[0] < end and span[1] > start]
+        return [
+            i for i, span in enumerate(self.spans) if span and span[0] < end and span[1] > start
+        ]
 
     def token_text(self, token: int) -> str:
         """Return the characters that a token covers; the bytes of one character each show it."""

@@ -1,0 +1,119 @@
+"""`headwise init`, the notebook function and the tutorial."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+
+import pandas as pd
+import pytest
+import yaml
+from support import ROOT, garden_rows, headwise, read_tsv, run, shared
+
+from headwise.problems import InputError
+from headwise.starter.init import init_study
+
+
+def initialised(table, out, model):
+    init_study(table, out, str(model), {})
+    return yaml.load((out / "study.yaml").read_text(), yaml.BaseLoader)
+
+
+def test_the_columns_of_an_untidy_table_are_found(tmp_path, tiny):
+    rows = garden_rows(12).rename(columns={"item": "Set no.", "sentence": "Satz", "Cue": "head"})
+    rows = rows.assign(Frequency=[f"{n},5" for n in range(96)], Notes="", GP=rows["GP"].str.upper())
+    (tmp_path / "t.csv").write_text(
+        "Experiment 1\n\n" + rows.to_csv(sep=";", index=False), "cp1252"
+    )
+    study = initialised(tmp_path / "t.csv", tmp_path / "new", tiny / "gpt2")
+    assert study["columns"] == {"sentence": "Satz", "item": "Set no."}
+    assert list(study["factors"]) == ["GP", "Head", "Length"]
+    assert study["measures"]["attention"] == {
+        "kind": "attention",
+        "from": "MainVerb",
+        "to": "FirstVerb",
+        "head": "mean",
+    }
+    assert (
+        study["analyses"]["surprisal_Noun"]["formula"] == "value ~ GP * Head * Length + (1 | item)"
+    )
+    with pytest.raises(InputError, match="exists already"):
+        init_study(tmp_path / "t.csv", tmp_path / "new", None, {})
+
+
+def test_a_bare_list_of_sentences(tmp_path, tiny):
+    (tmp_path / "t.csv").write_text('sentence\nDogs bark.\n"Well, cats sleep."\n')
+    study = initialised(tmp_path / "t.csv", tmp_path, tiny / "bert")
+    assert (study["columns"]["item"], study["measures"]) == (
+        "row",
+        {"surprisal": {"kind": "surprisal"}},
+    )
+
+
+def test_the_garden_path_authors_workbook(tmp_path, tiny):
+    study = initialised(shared("garden-path/NPZ-plausibility.xlsx"), tmp_path, tiny / "bert")
+    assert study["columns"] == {"sentence": "Sentence", "item": "Stimuli"}
+    assert set(study["factors"]) == {"Dependency", "Cue", "GP", "Length"}
+
+
+def test_help_imports_nothing_heavy():
+    assert "init" in headwise("--help")
+    code = "import sys, headwise.cli; print({'pandas', 'pydantic', 'snakemake'} & set(sys.modules))"
+    assert run([sys.executable, "-c", code]).strip() == "set()"
+
+
+def test_one_measure_on_a_data_frame(tiny, torch_env):
+    if sys.version_info[:2] != (3, 11):
+        pytest.skip("borrows this venv's compiled packages for the torch env's Python 3.11")
+    code = f"""
+import sys; sys.path.append({sysconfig.get_path("purelib")!r})
+import headwise, pandas
+table = pandas.DataFrame({{"text": ["A dog slept", "Cats chase mice"], "R": ["slept", "mice"], "S": ["dog", "Cats"]}}, index=[7, 3])
+for spec in {{"kind": "surprisal", "region": "R"}}, {{"kind": "attention", "from": "R", "to": "S", "head": "2-1"}}:
+    print(*headwise.measure(table, {str(tiny / "gpt2")!r}, spec, sentence="text")["value"][[3]])
+try:
+    headwise.measure(table.assign(R="cow"), {str(tiny / "gpt2")!r}, spec, sentence="text")
+except headwise.InputError as error:
+    print(error.problems[0].place)
+"""
+    python = torch_env.prefix / "bin" / "python"
+    lines = subprocess.check_output(
+        [python, "-c", code], env=torch_env.environment, text=True
+    ).splitlines()
+    model, sentence = str(tiny / "gpt2"), "Cats chase mice"
+    assert float(lines[0]) == pytest.approx(
+        torch_env("reference.causal_words", model, sentence)[2], abs=1e-3
+    )
+    assert float(lines[1]) == pytest.approx(
+        torch_env("reference.attention", model, sentence, 2, 0, True)[1][0], abs=1e-6
+    )
+    assert lines[2] == 'row 0, column "R"'
+
+
+def follow_tutorial(folder, skip_install, env):
+    page = (ROOT / "docs" / "tutorial.md").read_text()
+    install, *steps = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    script = "".join(steps if skip_install else [install, *steps])
+    run(["bash", "-euc", script], env=env, cwd=folder)
+    fits = folder / "results" / "study" / "fits"
+    found = read_tsv(fits / "attraction" / "coefficients.tsv").set_index("term")
+    quoted = float(re.search(r"interaction.*?β = (−?[\d.]+)", page, re.DOTALL)[1].replace("−", "-"))
+    assert found["estimate"]["Grammar:Attractor"] == pytest.approx(quoted, abs=0.002)
+    assert len(pd.read_parquet(folder / "results/study/measures/surprisal_Verb.parquet")) == 32
+
+
+def test_the_tutorial(tmp_path, envs):
+    path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
+    follow_tutorial(tmp_path, True, {"PATH": path})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_tutorial_from_a_fresh_install(tmp_path, origin):
+    source = f"git+file://{ROOT}"
+    if origin == "wheel":
+        run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, ROOT])
+        (source,) = tmp_path.glob("*.whl")
+    (folder := tmp_path / "새 실험").mkdir()
+    follow_tutorial(folder, False, {"HEADWISE_SOURCE": str(source)})

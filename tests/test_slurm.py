@@ -1,0 +1,53 @@
+"""The slurm profile on a real SLURM."""
+
+import os
+import re
+from contextlib import ExitStack
+
+import pytest
+from one_node_slurm import UnavailableError, one_node_slurm
+from support import ONE_THREAD, result_tables, run, started, wait_for_text
+
+# This cluster keeps no accounts, so the plugin must ask squeue.
+QUICK = ("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "2")
+
+
+@pytest.fixture
+def slurm():
+    with ExitStack() as stack:
+        try:
+            yield stack.enter_context(one_node_slurm())
+        except UnavailableError as error:
+            if os.environ.get("HEADWISE_REQUIRE_SLURM"):
+                raise
+            pytest.skip(f"SLURM cannot start here: {error}")
+
+
+def test_a_cluster_run_survives_a_cancelled_epoch_and_equals_the_local_one(
+    tmp_path, slurm, undisturbed
+):
+    study, expected, _ = undisturbed
+    env = slurm | {"HEADWISE_GPU_PARTITION": "graphics", "HEADWISE_PARTITION": "main"}
+    out = tmp_path / "out"
+    with started(study, out, "--profile", "slurm", *QUICK, *ONE_THREAD, env=env) as process:
+        wait_for_text(out / "study/logs/train_epoch/bert.42.2.log", "steps on cpu", process)
+        queue = run(["squeue", "-h", "-t", "running", "-o", "%i %k"], env=env).splitlines()
+        (job,) = (line.split()[0] for line in queue if "train_epoch" in line)
+        run(["scancel", job], env=env)
+        assert process.wait(900) == 0, (tmp_path / "out.log").read_text()[-4000:]
+    assert result_tables(out / "study") == expected
+
+    records = run(["scontrol", "show", "job", "-o"], env=env).splitlines()
+    jobs = [dict(re.findall(r"(\w+)=(\S+)", record)) for record in records]
+    for job in jobs:
+        is_model_job = bool(re.search("train_epoch|predict_untrained|dump_", job["Comment"]))
+        assert ("gpu" in job.get("TresPerJob", "")) == is_model_job, job
+        assert job["Partition"] == ("graphics" if is_model_job else "main")
+    first, cancelled, retry = (job for job in jobs if "train_epoch" in job["Comment"])
+    assert [job["JobState"] for job in (first, cancelled, retry)] == [
+        "COMPLETED",
+        "CANCELLED",
+        "COMPLETED",
+    ]
+    assert retry["TimeLimit"] > cancelled["TimeLimit"]
+    assert len(jobs) == 6  # epoch 0, three of training, one forward pass, and one for all the rest

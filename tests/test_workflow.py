@@ -1,0 +1,202 @@
+"""One small study through real Snakemake: what it writes, and what each edit reruns."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from support import (
+    ONE_THREAD,
+    ROOT,
+    edit_study,
+    garden_rows,
+    headwise,
+    planned_jobs,
+    run,
+    write_study,
+)
+
+import headwise as library
+
+HOSTILE = {"nocomma": "<script>document.title='ran'</script>", "comma": '=1+1 50%_"q" $x$'}
+SENTENCE_END = ' <script>alert("x")</script>'
+
+
+@pytest.fixture(scope="module")
+def finished(tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workflow") / "내 연구 1"
+    rows = garden_rows().replace({"GP": HOSTILE}).assign(Freq=np.arange(48) % 7 + 0.5, Note="")
+    rows.loc[0, "sentence"] += SENTENCE_END
+    formula = "value ~ GP * Cue + Freq + (1 | item)"
+    study = write_study(
+        folder,
+        rows,
+        name="my study",
+        title="<b>Title</b>",
+        factors={"GP": list(HOSTILE.values()), "Cue": ["transitive", "intransitive"]},
+        models={"bert": tiny / "bert"},
+        measures={
+            "link": {"kind": "attention", "from": "Noun", "to": "FirstVerb", "head": "2-1"},
+            "cost": {"kind": "surprisal", "region": "MainVerb"},
+        },
+        analyses={name: {"measure": name, "formula": formula} for name in ("link", "cost")},
+    )
+    output = headwise("run", study, "--out", folder / "결과 폴더", *ONE_THREAD)
+    return study, folder / "결과 폴더", output
+
+
+@pytest.fixture
+def results(finished):
+    return finished[1] / "my study"
+
+
+@pytest.fixture
+def jobs_after(finished):
+    study, out, _ = finished
+    saved = {path: path.read_bytes() for path in (study, study.with_name("items.csv"))}
+
+    def jobs(change):
+        edit_study(study, change)
+        return planned_jobs(study, out)
+
+    yield jobs
+    for path, content in saved.items():
+        path.write_bytes(content)
+
+
+def test_the_contract(finished, results):
+    assert finished[2].splitlines()[-1] == f"Report: {results / 'report.html'}"
+    loaded = library.load_results(results)
+    columns = ["row", "item", "GP", "Cue", "model", "epoch", "flags", "value"]
+    assert list(loaded.measures["link"].columns) == list(loaded.measures["cost"].columns) == columns
+    assert list(loaded.measures["link"]["row"]) == list(range(1, 49))
+    assert len(loaded.heads["link"]) == 48 * 2 * 4
+    in_region = loaded.words["cost"].query("in_region")["value"]
+    assert np.allclose(in_region, loaded.measures["cost"]["value"])
+    assert list(loaded.coefficients["link"]["term"]) == [
+        "(Intercept)",
+        "GP",
+        "Cue",
+        "Freq",
+        "GP:Cue",
+    ]
+    assert loaded.provenance["device"] == "cpu"
+    assert {"torch", "lme4", "snakemake"} <= loaded.provenance["packages"].keys()
+    drawn = json.loads((results / "figures/captions.json").read_text())
+    assert list(drawn) == ["link_means", "link_heads", "cost_means", "cost_words"]
+
+
+def test_a_second_run_does_nothing_and_still_names_the_report(finished):
+    output = headwise("run", finished[0], "--out", finished[1])
+    assert "Nothing to be done" in output
+    assert output.splitlines()[-1].startswith("Report: ")
+
+
+def test_editing_a_formula_reruns_no_model(jobs_after):
+    jobs = jobs_after(lambda study: study["analyses"]["link"].update(formula="value ~ GP"))
+    assert jobs == {"fit": 1, "report": 1}
+
+
+def test_choosing_another_head_reruns_no_model(jobs_after):
+    jobs = jobs_after(lambda study: study["measures"]["link"].update(head="1-4"))
+    assert jobs == {"measure": 1, "fit": 1, "figures": 1, "report": 1}
+
+
+def test_adding_a_model_scores_only_that_model(jobs_after, tiny):
+    jobs = jobs_after(lambda study: study["models"].update(gpt2=str(tiny / "gpt2")))
+    assert (jobs["dump_attention"], jobs["dump_surprisal"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rules"),
+    [
+        (",6.5,", ",7.5,", {"fit", "report"}),
+        ("the burner", "the hob", {"dump_attention", "dump_surprisal"}),
+    ],
+)
+def test_editing_the_table_reruns_what_reads_that_cell(finished, jobs_after, old, new, rules):
+    table = finished[0].with_name("items.csv")
+    table.write_text(table.read_text().replace(old, new))
+    jobs = jobs_after(lambda study: None)
+    assert rules <= jobs.keys()
+    assert ("dump_attention" in jobs) == ("dump_attention" in rules)
+
+
+@pytest.mark.parametrize(
+    ("module", "rerun", "spared"),
+    [
+        ("models/attention.py", "dump_attention", "dump_surprisal"),
+        ("stats/r_session.R", "fit", "measure"),
+        ("report/page.html", "report", "figures"),
+    ],
+)
+def test_editing_library_code_reruns_its_stage(tmp_path, finished, module, rerun, spared):
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    (tmp_path / "src/headwise/pipeline").symlink_to(ROOT)
+    with (tmp_path / "src/headwise" / module).open("a") as file:
+        file.write("\n# edited\n")
+    jobs = planned_jobs(*finished[:2], env={"PYTHONPATH": str(tmp_path / "src")})
+    assert rerun in jobs
+    assert spared not in jobs
+
+
+def test_new_weights_rerun_the_model_and_a_moved_folder_does_not(tmp_path, jobs_after, tiny):
+    moved = shutil.copytree(tiny / "bert", tmp_path / "moved")
+    assert jobs_after(lambda study: study["models"].update(bert=str(moved))) == {"report": 1}
+    shutil.copy(tiny / "headless" / "model.safetensors", moved)
+    assert "dump_attention" in jobs_after(lambda study: None)
+
+
+def test_hostile_text_is_text_in_a_browser(results):
+    from playwright.sync_api import sync_playwright
+
+    browser = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
+    if not browser:
+        pytest.skip("needs chromium on the PATH, or its path in CHROMIUM")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((results / "report.html").as_uri())
+        text = page.locator("body").text_content()
+        assert page.title() == "<b>Title</b>"
+        assert page.locator("script, h1 b").count() == 0
+        assert all(part in text for part in [*HOSTILE.values(), SENTENCE_END])
+        assert (
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        )
+        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+        headings = page.locator("h2").all_text_contents()
+    assert headings == ["Findings", "Figures", "Tables", "Cautions", "Method", "Provenance"]
+
+
+def test_hostile_text_is_text_in_the_exported_tables(results):
+    book = openpyxl.load_workbook(results / "tables/coefficients.xlsx")
+    cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
+    assert any(HOSTILE["comma"] in str(cell.value) for cell in cells)
+    assert {cell.data_type for cell in cells} <= {"s", "n"}
+    latex = (results / "tables/coefficients.tex").read_text()
+    assert r"=1+1 50\%\_\textquotedbl{}q\textquotedbl{} \$x\$" in latex
+    assert "<script>" not in latex
+
+
+def test_a_failing_analysis_leaves_the_others_and_exits_non_zero(tmp_path, finished):
+    folder = shutil.copytree(finished[0].parent, tmp_path / "copy")
+    study, out = folder / finished[0].name, folder / finished[1].name
+    edit_study(study, lambda keys: keys["analyses"]["cost"].update(formula="value ~ poly(Freq, 9)"))
+    assert "The analysis cost of my study failed" in headwise("run", study, "--out", out, status=1)
+    assert "The analysis cost failed." in (out / "my study/report.html").read_text()
+    assert len(pd.read_csv(out / "my study/fits/link/coefficients.tsv", sep="\t")) == 5
+
+
+def test_the_workflow_is_lint_free_and_formatted():
+    tools = Path(sys.executable).parent
+    assert "good condition" in run([tools / "snakemake", "--lint"], cwd=ROOT)
+    run([tools / "snakefmt", "--check", "Snakefile", "workflow"], cwd=ROOT)
