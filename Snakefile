@@ -1,8 +1,7 @@
-"""table + study.yaml → check → [train] → forward passes → measures → R fits → figures → report
-
-The check runs while the DAG is built, so that bad input is refused before any env is made. It
-leaves each study's plan, from which the rules take their inputs and their own slice of settings.
-"""
+# table + study.yaml → check → [train] → forward passes → measures → R fits → figures → report
+#
+# The check runs while the DAG is built, so that bad input is refused before any env is made. It
+# leaves each study's plan, from which the rules take their inputs and their own slice of settings.
 
 from snakemake.utils import min_version
 
@@ -14,7 +13,9 @@ if "targets" not in config:
 
 
 include: "workflow/rules/setup.smk"
-include: "workflow/rules/paths.smk"
+include: "workflow/rules/lookups/plan.smk"
+include: "workflow/rules/lookups/models.smk"
+include: "workflow/rules/lookups/results.smk"
 
 
 for target, study_files in config["targets"].items():

@@ -69,8 +69,10 @@ def test_one_measure_on_a_data_frame(tiny, torch_env):
     code = f"""
 import sys; sys.path.append({sysconfig.get_path("purelib")!r})
 import headwise, pandas
-table = pandas.DataFrame({{"text": ["A dog slept", "Cats chase mice"], "R": ["slept", "mice"], "S": ["dog", "Cats"]}}, index=[7, 3])
-for spec in {{"kind": "surprisal", "region": "R"}}, {{"kind": "attention", "from": "R", "to": "S", "head": "2-1"}}:
+rows = [["A dog slept", "slept", "dog"], ["Cats chase mice", "mice", "Cats"]]
+table = pandas.DataFrame(rows, columns=["text", "R", "S"], index=[7, 3])
+attention = {{"kind": "attention", "from": "R", "to": "S", "head": "2-1"}}
+for spec in {{"kind": "surprisal", "region": "R"}}, attention:
     print(*headwise.measure(table, {str(tiny / "gpt2")!r}, spec, sentence="text")["value"][[3]])
 try:
     headwise.measure(table.assign(R="cow"), {str(tiny / "gpt2")!r}, spec, sentence="text")

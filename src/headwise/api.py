@@ -83,7 +83,9 @@ def load_results(folder: PathLike) -> Results:
         return _Tables({path.parent.relative_to(fits).as_posix(): path for path in found})
 
     return Results(
-        *map(of_measures, ("measures", "heads", "words")),
+        measures=of_measures("measures"),
+        heads=of_measures("heads"),
+        words=of_measures("words"),
         coefficients=of_fits("coefficients.tsv", scans=False),
         contrasts=of_fits("contrasts.tsv", scans=False),
         scans=of_fits("heads.tsv", scans=True),

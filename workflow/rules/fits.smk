@@ -1,4 +1,4 @@
-"""Reads a measure. Writes fits/<analysis>/."""
+# Reads a measure. Writes fits/<analysis>/.
 
 
 rule fit:

@@ -1,4 +1,4 @@
-"""Reads token ids from the check. Writes dumps/: every head's attention, every token's score."""
+# Reads token ids from the check. Writes dumps/: every head's attention, every token's score.
 
 
 rule dump_attention:

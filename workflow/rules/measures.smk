@@ -1,4 +1,4 @@
-"""Reads the dumps and predictions. Writes heads/, words/, measures/ and means/."""
+# Reads the dumps and predictions. Writes heads/, words/, measures/ and means/.
 
 
 rule heads:

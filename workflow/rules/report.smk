@@ -1,4 +1,4 @@
-"""Reads the measures and fits. Writes figures/, tables/, the verdicts, the provenance and the page."""
+# Reads the measures and fits. Writes figures/, tables/, the verdicts, the provenance and the page.
 
 
 rule figures:

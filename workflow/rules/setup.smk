@@ -1,4 +1,4 @@
-"""Get conda, and start the session that checks each study when the DAG first needs it."""
+# Get conda, and start the session that checks each study when the DAG first needs it.
 
 import atexit
 from functools import partial
@@ -33,5 +33,3 @@ session = Session(config, launch)
 code = partial(script_digest, Path(workflow.basedir, "workflow", "scripts"))
 # Not `onsuccess`, which is skipped when there is nothing to do.
 atexit.register(lambda: session.close(finished))
-
-

@@ -1,4 +1,4 @@
-"""Reads each model's examples. Writes every epoch's predictions, and the weights to keep."""
+# Reads each model's examples. Writes every epoch's predictions, and the weights to keep.
 
 
 rule predict_untrained:

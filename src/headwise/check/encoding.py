@@ -57,7 +57,7 @@ class EncodedRows:
 def encode_rows(
     design: Design, card: ModelCard, rows: Sequence[int], start: tuple[bool, bool], key: Key
 ) -> EncodedRows:
-    """`start` is `bos` and `space_first_word`. Rows that cannot be used are reported and left out."""
+    """`start` is `bos` and `space_first_word`. Unusable rows are reported and left out."""
     tokenizer, column = card.tokenizer, design.file.study.columns.sentence
     if card.causal and start[0] and tokenizer.bos_id is None:
         design.file.error(key, f'{card.label} has no BOS token. Add "bos: false".')

@@ -16,7 +16,8 @@ def summarise(checked: Checked) -> str:
     lines = [
         f"{plan['title']}",
         f"{stimuli['file']} ({stimuli['read_as']}): {counted(stimuli['rows'], 'row')}, "
-        f"{counted(stimuli['sentences'], 'distinct sentence')}, {counted(stimuli['items'], 'item')}",
+        f"{counted(stimuli['sentences'], 'distinct sentence')}, "
+        f"{counted(stimuli['items'], 'item')}",
         *_design_lines(design),
         "",
         "Models",
@@ -78,5 +79,5 @@ def _describe_pieces(pieces: dict[str, list[str]]) -> str:
     split = ["|".join(parts) for words, parts in pieces.items() if len(parts) > len(words.split())]
     if not split:
         return f"keeps all {len(pieces)} critical words whole"
-    rest = ", …" if len(split) > WORDS_SHOWN else ""
-    return f"splits {len(split)} of {len(pieces)} critical words: {', '.join(split[:WORDS_SHOWN])}{rest}"
+    shown = ", ".join(split[:WORDS_SHOWN]) + (", …" if len(split) > WORDS_SHOWN else "")
+    return f"splits {len(split)} of {len(pieces)} critical words: {shown}"

@@ -86,7 +86,7 @@ class Session:
         plan = current_plan(self.studies[study], folder, self._config.get("shard_size"))
         if warnings := len(plan["warnings"]):
             _say(f'{study}: {counted(warnings, "warning")}; see the report, or "headwise check".')
-        wanted = self._config.get("device", plan["device"])
+        wanted = str(self._config.get("device", plan["device"]))
         plan["launch"] |= choose_hardware(wanted, self._config.get("gpu"), launch.on_cluster)
         threads = self._config.get("threads", CLUSTER_THREADS if launch.on_cluster else None)
         # None is every core, which also makes local jobs take turns on the GPU.

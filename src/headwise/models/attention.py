@@ -74,7 +74,7 @@ def _verify(attention: torch.Tensor, batch: list[Ids], setup: Setup) -> None:
     deviation, future = torch.stack([deviation, attention.triu(1).max()]).tolist()
     if not deviation <= (0.05 if setup.reduced_precision else 1e-3):
         raise RunError(
-            f"{setup.label}'s attention over a sentence does not sum to 1 (off by {deviation:.3g}), "
+            f"{setup.label}'s attention does not sum to 1 (off by {deviation:.3g}), "
             "so it cannot be read as shares. Use another model."
         )
     if real.shape[1] > 1 and (future == 0) != setup.model["causal"]:

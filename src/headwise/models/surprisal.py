@@ -35,7 +35,7 @@ def token_surprisal(
 
 
 def _refuse_broken_scores(bits: list[np.ndarray], vocabulary: int, setup: Setup) -> None:
-    """Judge by the study's easiest sentence, which is in the language that the model should know."""
+    """Judge by the study's own sentences, which are in the language that the model should know."""
     means = [np.nanmean(scores) for scores in bits if np.isfinite(scores).any()]
     chance = math.log2(vocabulary)
     if not means:

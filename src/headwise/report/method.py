@@ -14,7 +14,8 @@ _CODINGS = {
 }
 # Each is cited where its key occurs in the method's text.
 _WORKS = {
-    "Snakemake": "Mölder et al. (2021). Sustainable data analysis with Snakemake. F1000Research 10, 33.",
+    "Snakemake": "Mölder et al. (2021). Sustainable data analysis with Snakemake. "
+    "F1000Research 10, 33.",
     "PyTorch": "Paszke et al. (2019). PyTorch: An imperative style, high-performance deep learning "
     "library. NeurIPS 32.",
     "Transformers": "Wolf et al. (2020). Transformers: State-of-the-art natural language "
@@ -58,8 +59,9 @@ def works_to_cite(paragraphs: list[tuple[str, str]]) -> list[str]:
 def _materials(stimuli: Json) -> str:
     factors = " × ".join(f"{name} ({', '.join(own)})" for name, own in stimuli["factors"].items())
     return (
-        f"The table ({stimuli['file']}; {stimuli['read_as']}) had {counted(stimuli['rows'], 'row')}, "
-        f"with {counted(stimuli['sentences'], 'distinct sentence')} in "
+        f"The table ({stimuli['file']}; {stimuli['read_as']}) had "
+        f"{counted(stimuli['rows'], 'row')}, with "
+        f"{counted(stimuli['sentences'], 'distinct sentence')} in "
         f"{counted(stimuli['items'], 'item')}."
         + (f" The factors were {factors}." if factors else "")
     )

@@ -39,7 +39,7 @@ def render_page(results: Results) -> str:
 def _figures(folder: Path) -> list[Json]:
     listed = read_json(folder / "captions.json")
     order = list(dict.fromkeys([None, *(figure["section"] for figure in listed.values())]))
-    figures = []
+    figures: list[Json] = []
     for name in sorted(listed, key=lambda name: order.index(listed[name]["section"])):
         image = (folder / f"{name}.png").read_bytes()
         width = int.from_bytes(image[16:20])  # from the PNG header

@@ -35,7 +35,8 @@ def run_analysis(values: pd.DataFrame, columns: pd.DataFrame, settings: Json, fo
     record["follow_ups"] = []
     for factor, level in parts:
         inside = follow_up_folder(factor, level)
-        rows, plain = data[data[factor] == level], settings | {"comparisons": [], "cautions": []}
+        plain: Json = {**settings, "comparisons": [], "cautions": []}
+        rows = data[data[factor] == level]
         result = fit(rows, formula.without(factor), plain, folder / inside)
         record["follow_ups"].append(result | {"within": {factor: level}, "folder": inside})
     return record | {"versions": r.versions()}

@@ -33,7 +33,7 @@ welch <- function(compare, within) {
   grid <- expand.grid(c(list(contrast = seq_len(ncol(pairs))), lapply(data[within], levels)))
   tests <- t(sapply(seq_len(nrow(grid)), function(i) {
     inside <- Reduce(`&`, lapply(within, function(f) data[[f]] == grid[i, f]), TRUE)
-    sides <- lapply(pairs[, grid$contrast[i]], function(l) data$value[inside & data[[compare]] == l])
+    sides <- split(data$value[inside], data[[compare]][inside])[pairs[, grid$contrast[i]]]
     test <- tryCatch(t.test(sides[[1]], sides[[2]]), error = function(e) NULL)
     if (is.null(test) || !is.finite(test$statistic)) return(rep(NA_real_, 5))
     c(-diff(test$estimate), test$stderr, test$parameter, test$statistic, test$p.value)

@@ -96,7 +96,8 @@ def _read_text(data: bytes, file: str, source: Source, wanted: Collection[str]) 
         lines = (re.split(DELIMITERS[name], line.replace('"', "")) for line in top.split("\n"))
         return Grid(list(lines), "").header(wanted)[1]
 
-    name = source.delimiter or max(DELIMITERS, key=lambda name: (score(name), name == "comma"))
+    likeliest = max(DELIMITERS, key=lambda name: (score(name), name == "comma"))
+    name = source.delimiter or likeliest
     grid = Grid(_split(text, DELIMITERS[name], file), f"{name}-separated, {encoding}", name)
     if not source.encoding and not encoding.startswith("utf"):
         seen = " ".join(list(dict.fromkeys(re.findall(r"[^\x00-\x7f]", text)))[:12])

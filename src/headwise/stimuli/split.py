@@ -26,7 +26,8 @@ def split_rows(keys: Keys, share: float, seed: int) -> dict[int, str]:
         if abs(len(test) + len(group) - wanted) < abs(len(test) - wanted):
             test.update(group)
     if not test and wanted and len(groups) > 1:
-        test.update(min(groups, key=len))
+        smallest = min(groups, key=len)
+        test.update(smallest)
     return {row: "test" if row in test else "train" for row in keys}
 
 

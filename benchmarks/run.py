@@ -1,0 +1,70 @@
+"""./run bench [CASE ...] [--rounds N]: measure, and write results/benchmarks.tsv."""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import whole_runs
+from timing import ROOT, record
+
+from headwise.cache import cache_folder
+from headwise.launch.conda import env_prefix
+from headwise.problems import Findings
+from headwise.stimuli.korean_control import generate
+
+MODEL_CASES = (
+    *("attention", "surprisal", "minicons"),
+    *("training_paper", "training_trainer", "training_bfloat16"),
+)
+OTHER_CASES = ("whole_study", "help", "table_checks", "scale")
+# Kept out of the workflow's env. Their other dependencies are in it already.
+PEERS = ("minicons==0.3.39", "accelerate>=1.10,<2", "wonderwords", "pillow", "psutil")
+OUT = ROOT / "results" / "benchmarks.tsv"
+
+
+def in_torch_env(*arguments: object) -> str:
+    python, peers = env_prefix(ROOT / "envs" / "torch.yaml") / "bin" / "python", cache_folder() / "peers"
+    if not (peers / "minicons").is_dir():
+        target = ("--target", peers, "--python-version", "3.11", "--only-binary", ":all:")
+        subprocess.run([sys.executable, "-m", "pip", "-q", "install", "--no-deps", *target, *PEERS], check=True)
+    environment = os.environ | {"PYTHONPATH": f"{ROOT / 'src'}{os.pathsep}{peers}"}
+    return subprocess.check_output([python, *map(str, arguments)], env=environment, text=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help=", ".join(MODEL_CASES + OTHER_CASES))
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    cases = options.cases or MODEL_CASES + OTHER_CASES
+    if unknown := set(cases) - {*MODEL_CASES, *OTHER_CASES}:
+        parser.error(f"unknown case {', '.join(sorted(unknown))}")
+    kept = OUT.read_text().splitlines(keepends=True) if OUT.exists() and options.cases else []
+    OUT.unlink(missing_ok=True)
+    if kept:
+        OUT.write_text("".join(line for line in kept if not line.startswith(tuple(cases))))
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        study = ROOT / "config" / "studies" / "garden_path_transitivity.yaml"
+        whole_runs.headwise("fetch", study, "--out", folder, "--config", "device=cpu")
+        lexicon = ROOT / "resources" / "korean_control_lexicon.yaml"
+        sentences = [row[1] for row in generate(lexicon, {"NP1": 1336, "NP2": 5304}, Findings()).rows]
+        (folder / "korean.json").write_text(json.dumps(random.Random(0).sample(sentences[1:], 640)))
+        for case in cases:
+            if case in MODEL_CASES:
+                arguments = ("--inputs", folder / "korean.json", "--rounds", options.rounds)
+                print(in_torch_env(ROOT / "benchmarks" / "models.py", case, *arguments), end="", flush=True)
+            else:
+                for row in getattr(whole_runs, case.replace("help", "help_time"))(folder, in_torch_env):
+                    record(row, OUT)
+    print(f"Results: {OUT}")
+
+
+if __name__ == "__main__":
+    main()

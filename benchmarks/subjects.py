@@ -1,0 +1,95 @@
+"""The models and sentences of the model benchmarks, real or made up on the spot."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+import torch
+import transformers as tf
+from timing import ROOT, timed
+
+from headwise.models.loading import Setup
+from headwise.models.matmul import measure_speeds
+from headwise.tokens.hub import fetch_description, fetch_weights
+from headwise.tokens.tokenizer import Tokenizer, load_tokenizer
+
+MODELS = {
+    "bert": ("google-bert/bert-base-uncased", tf.BertForMaskedLM, tf.BertConfig()),
+    "gpt2": ("openai-community/gpt2", tf.GPT2LMHeadModel, tf.GPT2Config()),
+    "mbert": (
+        "google-bert/bert-base-multilingual-cased",
+        tf.BertForMaskedLM,
+        tf.BertConfig(vocab_size=119_547),
+    ),
+}
+
+Row = tuple[str, str, str]
+"""A sentence, the attending word and the attended one."""
+
+
+def garden_path_rows() -> list[Row]:
+    """384 rows over 192 sentences, the shape of one of Lee & Shin's workbooks."""
+    with (ROOT / "resources" / "garden_path_transitivity.tsv").open() as stream:
+        items = list(csv.DictReader(stream, delimiter="\t"))
+    return [(i["sentence"], i["Noun"], i[verb]) for verb in ("FirstVerb", "MainVerb") for i in items]
+
+
+@dataclass
+class Subject:
+    folder: Path
+    config: Any
+    device: torch.device
+
+    @property
+    def causal(self) -> bool:
+        return self.config.model_type == "gpt2"
+
+    def tokenizer(self) -> Tokenizer:
+        return load_tokenizer(self.folder, self.config, self.causal, trust_remote_code=False)
+
+    def setup(self, precision: str = "float32") -> Setup:
+        model = {
+            "label": self.config.model_type,
+            "causal": self.causal,
+            "layers": self.config.num_hidden_layers,
+            "heads": self.config.num_attention_heads,
+            "pad_id": self.tokenizer().pad_id,
+            "trust_remote_code": False,
+            "precision": precision,
+        }
+        return Setup(model, str(self.folder), self.device)
+
+    @property
+    def body_weights(self) -> int:
+        """The weights in the layers' matrix products: each costs two FLOP per token."""
+        return 12 * self.config.num_hidden_layers * self.config.hidden_size**2
+
+
+def get_subject(name: str, device: torch.device, scratch: Path | None, text: list[str]) -> Subject:
+    """With a `scratch` folder, save random weights and a word-level tokenizer of `text` there."""
+    hub_name, kind, config = MODELS[name]
+    if scratch is None:
+        folder = fetch_weights(hub_name, fetch_description(hub_name, None).name)
+        return Subject(folder, tf.AutoConfig.from_pretrained(folder), device)
+    special = {"pad": "[PAD]", "unk": "[UNK]", "bos": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
+    backend = tokenizers.Tokenizer(tokenizers.models.WordLevel(unk_token="[UNK]"))
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    trainer = tokenizers.trainers.WordLevelTrainer(special_tokens=list(special.values()))
+    backend.train_from_iterator(text, trainer)
+    if name != "gpt2":
+        backend.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    names = {f"{role}_token": token for role, token in special.items()}
+    tf.PreTrainedTokenizerFast(tokenizer_object=backend, **names).save_pretrained(scratch / name)
+    kind(config).save_pretrained(scratch / name)
+    return Subject(scratch / name, config, device)
+
+
+def peak_flops(device: torch.device, dtype: torch.dtype = torch.float32) -> float:
+    """The fastest matrix product that this device gives, in FLOP a second."""
+    if device.type == "cpu" and dtype == torch.float32:
+        return 1e9 * max(max(measure_speeds(rows, 10).values()) for rows in (512, 2048))
+    size = 1024 if device.type == "cpu" else 8192
+    matrix = torch.ones(size, size, device=device, dtype=dtype)
+    return 2 * size**3 / min(timed(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(10))
