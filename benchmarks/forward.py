@@ -64,7 +64,9 @@ def attention(subject: Subject, rows: Sequence[Stimulus], rounds: int) -> Iterat
     rounded = np.abs(ours(sample, "bfloat16") - ours(sample)).max()
     times = in_turns({"theirs": lambda: baseline(rows), "ours": lambda: ours(rows)}, rounds)
     floor = 2 * subject.body_weights * sum(map(len, inputs)) / peak_flops(subject.device)
-    note = f"on {len(sample)} rows, all heads: {apart:.1g} apart; bfloat16 moves one by {rounded:.2g}"
+    note = (
+        f"on {len(sample)} rows, all heads: {apart:.1g} apart; bfloat16 moves one by {rounded:.2g}"
+    )
     yield result("attention", times["theirs"], times["ours"], floor, note)
 
 
@@ -75,10 +77,13 @@ def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterat
     def ours(sentences: Sequence[str], precision: str = "float32") -> np.ndarray:
         encoded = tokenizer.encode(sentences, True, False)
         requests = [{"ids": own.ids, "method": "causal"} for own in encoded]
-        return np.array([b[1:].sum() for b in token_surprisal(network, setups[precision], requests, 0, [])])
+        return np.array(
+            [b[1:].sum() for b in token_surprisal(network, setups[precision], requests, 0, [])]
+        )
 
     sample = sentences[:: len(sentences) // 8]
-    note = f"bfloat16 moves a sentence by {np.abs(ours(sample, 'bfloat16') - ours(sample)).max():.2g} bits"
+    rounded = np.abs(ours(sample, "bfloat16") - ours(sample)).max()
+    note = f"bfloat16 moves a sentence by {rounded:.2g} bits"
     contenders = {"ours": lambda: ours(sentences)}
     if find_spec("minicons"):
         from minicons.scorer import IncrementalLMScorer
@@ -89,7 +94,9 @@ def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterat
         def theirs(sentences: Sequence[str], size: int) -> np.ndarray:
             batches = (list(sentences[n : n + size]) for n in range(0, len(sentences), size))
             options = {"reduction": lambda bits: -bits.sum().item(), "base_two": True}
-            return np.concatenate([scorer.sequence_score(b, bos_token=True, **options) for b in batches])
+            return np.concatenate(
+                [scorer.sequence_score(b, bos_token=True, **options) for b in batches]
+            )
 
         apart = np.abs(ours(sample) - theirs(sample, 8)).max()
         best = min(BATCH_SIZES, key=lambda size: timed(partial(theirs, ordered, size)))

@@ -55,7 +55,9 @@ def main() -> None:
             "minicons": lambda: forward.minicons_agreement(
                 subject("bert"), subject("gpt2"), sentences[::37]
             ),
-            "training_paper": lambda: training.training_paper(subject("mbert"), given, options.rounds),
+            "training_paper": lambda: training.training_paper(
+                subject("mbert"), given, options.rounds
+            ),
             "training_trainer": lambda: training.training_trainer(subject("mbert"), given),
             "training_bfloat16": lambda: training.training_bfloat16(subject("mbert"), given),
         }

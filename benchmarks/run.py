@@ -28,10 +28,15 @@ OUT = ROOT / "results" / "benchmarks.tsv"
 
 
 def in_torch_env(*arguments: object) -> str:
-    python, peers = env_prefix(ROOT / "envs" / "torch.yaml") / "bin" / "python", cache_folder() / "peers"
+    python, peers = (
+        env_prefix(ROOT / "envs" / "torch.yaml") / "bin" / "python",
+        cache_folder() / "peers",
+    )
     if not (peers / "minicons").is_dir():
         target = ("--target", peers, "--python-version", "3.11", "--only-binary", ":all:")
-        subprocess.run([sys.executable, "-m", "pip", "-q", "install", "--no-deps", *target, *PEERS], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pip", "-q", "install", "--no-deps", *target, *PEERS], check=True
+        )
     environment = os.environ | {"PYTHONPATH": f"{ROOT / 'src'}{os.pathsep}{peers}"}
     return subprocess.check_output([python, *map(str, arguments)], env=environment, text=True)
 
@@ -54,14 +59,22 @@ def main() -> None:
         study = ROOT / "config" / "studies" / "garden_path_transitivity.yaml"
         whole_runs.headwise("fetch", study, "--out", folder, "--config", "device=cpu")
         lexicon = ROOT / "resources" / "korean_control_lexicon.yaml"
-        sentences = [row[1] for row in generate(lexicon, {"NP1": 1336, "NP2": 5304}, Findings()).rows]
+        sentences = [
+            row[1] for row in generate(lexicon, {"NP1": 1336, "NP2": 5304}, Findings()).rows
+        ]
         (folder / "korean.json").write_text(json.dumps(random.Random(0).sample(sentences[1:], 640)))
         for case in cases:
             if case in MODEL_CASES:
                 arguments = ("--inputs", folder / "korean.json", "--rounds", options.rounds)
-                print(in_torch_env(ROOT / "benchmarks" / "models.py", case, *arguments), end="", flush=True)
+                print(
+                    in_torch_env(ROOT / "benchmarks" / "models.py", case, *arguments),
+                    end="",
+                    flush=True,
+                )
             else:
-                for row in getattr(whole_runs, case.replace("help", "help_time"))(folder, in_torch_env):
+                for row in getattr(whole_runs, case.replace("help", "help_time"))(
+                    folder, in_torch_env
+                ):
                     record(row, OUT)
     print(f"Results: {OUT}")
 

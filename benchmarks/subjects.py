@@ -33,7 +33,9 @@ def garden_path_rows() -> list[Row]:
     """384 rows over 192 sentences, the shape of one of Lee & Shin's workbooks."""
     with (ROOT / "resources" / "garden_path_transitivity.tsv").open() as stream:
         items = list(csv.DictReader(stream, delimiter="\t"))
-    return [(i["sentence"], i["Noun"], i[verb]) for verb in ("FirstVerb", "MainVerb") for i in items]
+    return [
+        (i["sentence"], i["Noun"], i[verb]) for verb in ("FirstVerb", "MainVerb") for i in items
+    ]
 
 
 @dataclass

@@ -42,7 +42,7 @@ def _their_model(subject: Subject) -> tuple[Any, Any]:
 def _beside_trainer(
     subject: Subject, sentences: Sequence[str], ours: Callable[[int], Any], bfloat16: bool
 ) -> tuple[float, float]:
-    """Return the mean seconds a step of transformers' Trainer and of `ours`, run between its own."""
+    """Return the mean seconds a step of transformers' Trainer, and of `ours` in between."""
     model, tokenizer = _their_model(subject)
     own: list[float] = []
     theirs: list[float] = []

@@ -18,7 +18,11 @@ from headwise.study.load import load_study
 
 InEnv = Callable[..., str]
 TOOLS = Path(sys.executable).parent
-FACTORS = {"GP": ["nocomma", "comma"], "Cue": ["transitive", "intransitive"], "Length": ["short", "long"]}
+FACTORS = {
+    "GP": ["nocomma", "comma"],
+    "Cue": ["transitive", "intransitive"],
+    "Length": ["short", "long"],
+}
 # BERT base's 144 heads, so that the dumps and tables are as large as its own.
 SMALL_MODEL = """
 import sys, transformers as tf
@@ -30,7 +34,9 @@ tf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased").save_pretraine
 
 def _peak_megabytes(command: list[object], cwd: Path | None = None) -> float:
     """Run a command, and return the peak memory of the largest process that it started."""
-    process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    process = subprocess.Popen(
+        list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
     output = process.stdout.read() if process.stdout else b""
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -85,7 +91,9 @@ def scale(folder: Path, in_env: InEnv) -> Iterator[Row]:
     in_env("-c", SMALL_MODEL, folder / "small")
     for rows in (384, 3_840, 38_400, 100_000):
         study, peaks = _large_study(folder, rows, "csv", str(folder / "small")), []
-        seconds = timed(lambda s=study, p=peaks: p.append(headwise("run", s, "--out", folder / "scale")))
+        seconds = timed(
+            lambda s=study, p=peaks: p.append(headwise("run", s, "--out", folder / "scale"))
+        )
         yield result(f"scale_{rows}", None, seconds, note=f"largest process {peaks[0]:.0f} MB")
 
 
@@ -110,7 +118,17 @@ def whole_study(folder: Path, in_env: InEnv) -> Iterator[Row]:
     (folder / "rows.json").write_text(json.dumps(rows))
     (folder / "config.json").write_text(json.dumps({"targets": {"all": list(map(str, studies))}}))
     os.environ["HEADWISE_DATA"] = str(Path(os.environ.get("HEADWISE_DATA", ".")).resolve())
-    command = [TOOLS / "snakemake", "--configfile", "config.json", "-s", ROOT / "Snakefile", "-c", "all"]
+    command = [
+        TOOLS / "snakemake",
+        "--configfile",
+        "config.json",
+        "-s",
+        ROOT / "Snakefile",
+        "-c",
+        "all",
+    ]
     ours = timed(lambda: _peak_megabytes([*command, "--directory", folder], folder))
-    baseline = in_env(ROOT / "benchmarks" / "models.py", "per_row", "--inputs", folder / "rows.json")
+    baseline = in_env(
+        ROOT / "benchmarks" / "models.py", "per_row", "--inputs", folder / "rows.json"
+    )
     yield result("whole_study", float(baseline), ours)

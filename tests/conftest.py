@@ -14,7 +14,7 @@ from support import (
     write_study,
 )
 
-from headwise.launch.conda import envs_folder
+from headwise.launch.conda import env_prefix
 
 settings.register_profile(
     "seeded",
@@ -28,7 +28,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def envs(tmp_path_factory):
-    """Have the workflow make its envs, and find each by the copy of its file beside it."""
+    """Have the workflow make its envs."""
     folder = tmp_path_factory.mktemp("envs")
     study = write_study(
         folder,
@@ -38,14 +38,7 @@ def envs(tmp_path_factory):
         analyses={"a": {"measure": "m", "formula": "value ~ GP"}},
     )
     headwise("fetch", study, "--out", folder / "out")
-    copies = sorted(envs_folder().glob("*.yaml"), key=lambda copy: copy.stat().st_mtime)
-    made = {
-        copy.read_text(): copy.with_suffix("") for copy in copies if copy.with_suffix("").is_dir()
-    }
-    return {
-        name: made[(ROOT / "envs" / f"{name}.yaml").read_text()]
-        for name in ("torch", "r", "figures")
-    }
+    return {name: env_prefix(ROOT / "envs" / f"{name}.yaml") for name in ("torch", "r", "figures")}
 
 
 def _worker(name):

@@ -134,7 +134,7 @@ def sources_of(torch_env, checked, name, model_changes=None, **options):
             scoring = None
             if "word_starts" in job:
                 scoring = job["mask_id"], inputs[job["word_starts"]]["id"].tolist()
-            requests = plain(inputs[job["requests"]])
+            requests = inputs[job["requests"]].to_dict("records")
             data = torch_env("forward.dump", model, requests, scoring, **options)
             done[key] = pa.ipc.open_stream(data).read_all()
         return done[key]

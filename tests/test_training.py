@@ -10,7 +10,6 @@ from support import (
     ONE_THREAD,
     edit_study,
     headwise,
-    plain,
     planned_jobs,
     read_tsv,
     started,
@@ -28,7 +27,7 @@ EPOCH = "study/training/{}/seed-42/epoch-{}"
 def training_of(study, label):
     checked = check_study(study)
     training = checked.plan["training"]
-    examples = plain(checked.design.inputs[training["examples"][label]])
+    examples = checked.design.inputs[training["examples"][label]].to_dict("records")
     return checked.plan["models"][label], training["settings"], examples
 
 
@@ -124,7 +123,7 @@ def test_training_equals_the_textbook_loop(tmp_path, tiny, torch_env, label, dec
 
 def test_a_head_that_reads_padding_is_stopped(tmp_path, tiny, torch_env):
     model, settings, examples = training_of(trained_study(tmp_path, {"m": tiny / "gpt2"}), "m")
-    assert len(torch_env("tuning.predict", model, settings["classes"], examples)["row"]) == 48
+    assert len(torch_env("tuning.predict", model, settings["classes"], examples)) == 48
     with pytest.raises(RunError, match="alone and in a padded batch"):
         torch_env("tuning.predict", model, settings["classes"], examples, head_pads_with=5)
 

@@ -14,13 +14,15 @@ import pyarrow as pa
 from headwise.check.design import design_from_grid
 from headwise.check.encoding import describe_models
 from headwise.check.study import Checked, check_design
-from headwise.files import Json, PathLike, read_json, read_parquet, read_tsv
+from headwise.files import Json, PathLike, read_json
+from headwise.measures.dumps import attention_dump, surprisal_dump
 from headwise.measures.heads import head_block, head_tables, value_at_head
 from headwise.measures.sources import Sources
 from headwise.measures.values import measure_values
 from headwise.problems import Findings, RunError
 from headwise.stimuli.grid import Grid, cell_text
 from headwise.study.load import StudyFile, validate_study
+from headwise.tables import read_parquet, read_tsv
 from headwise.tokens.hub import fetch_weights
 
 _ROW = "headwise row"
@@ -147,11 +149,14 @@ def _run_measure(checked: Checked, device: str) -> pd.DataFrame:
 
     def dump(name: str) -> pa.Table:
         asked = plan["dumps"][name]
-        requests = inputs[asked["requests"]]
+        requests = inputs[asked["requests"]].to_dict("records")
         if not scored:
-            return pa.concat_tables(region_attention(network, setup, requests))
+            return pa.concat_tables(
+                attention_dump(region_attention(network, setup, requests), model)
+            )
         starts = inputs[asked["word_starts"]]["id"].tolist()
-        return pa.table(token_surprisal(network, setup, requests, asked["mask_id"], starts))
+        bits = token_surprisal(network, setup, requests, asked["mask_id"], starts)
+        return surprisal_dump(requests, bits)
 
     sources = Sources(job | job["described"], inputs[job["rows"]], inputs[job["links"]], None, dump)
     if scored:

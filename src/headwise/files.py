@@ -1,17 +1,12 @@
-"""Read and write the files that stages share. No file is ever seen half-written."""
+"""Write files so that none is ever seen half-written, and fingerprint them."""
 
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 Json = dict[str, Any]
 PathLike = str | Path
@@ -47,36 +42,6 @@ def write_json(content: Any, path: PathLike) -> None:
 
 def read_json(path: PathLike) -> Any:
     return json.loads(Path(path).read_text(encoding="utf-8"))
-
-
-def write_parquet(frame: pd.DataFrame, path: PathLike) -> None:
-    with replacing(path) as scratch:
-        frame.to_parquet(scratch, index=False)
-
-
-def write_parquet_parts(parts: Iterable[pa.Table], path: PathLike) -> None:
-    """Write each part as one row group as it arrives, so that memory does not grow."""
-    remaining = iter(parts)
-    first = next(remaining)
-    with replacing(path) as scratch, pq.ParquetWriter(scratch, first.schema) as writer:
-        for part in chain([first], remaining):
-            writer.write_table(part, row_group_size=max(len(part), 1))
-
-
-def read_parquet(path: PathLike) -> pd.DataFrame:
-    return pd.read_parquet(path)
-
-
-def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:
-    write_text(frame.to_csv(sep="\t", index=False, lineterminator="\n"), path)
-
-
-def read_tsv(path: PathLike, numbers: tuple[str, ...] = ()) -> pd.DataFrame:
-    """Read every column but `numbers` as text, so that a level named NA stays a word."""
-    frame = pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)
-    for column in set(numbers) & set(frame.columns):
-        frame[column] = frame[column].map(lambda cell: float(cell or "nan")).astype(float)
-    return frame
 
 
 def file_sha256(path: PathLike) -> str:

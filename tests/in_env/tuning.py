@@ -14,7 +14,7 @@ from headwise.models.training import Classifier, Trainer
 def uninterrupted(model, settings, examples, seed, threads, weights):
     """Train every epoch in one process; save the weights, and return the losses."""
     torch.set_num_threads(threads)
-    trainer = Trainer(make_setup(model), settings, pd.DataFrame(examples), seed)
+    trainer = Trainer(make_setup(model), settings, examples, seed)
     losses = [trainer.train_epoch(epoch) for epoch in range(1, settings["epochs"] + 1)]
     trainer.save(weights, f"{weights}.optimiser")
     return losses
@@ -74,7 +74,7 @@ def predict(model, classes, examples, head_pads_with=None):
     classifier = Classifier(make_setup(model), classes, seed=1)
     if head_pads_with is not None:
         classifier.network.config.pad_token_id = head_pads_with
-    return classifier.predict(pd.DataFrame(examples)).to_dict("list")
+    return classifier.predict(examples)
 
 
 def load(path):

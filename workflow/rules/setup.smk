@@ -33,3 +33,7 @@ session = Session(config, launch)
 code = partial(script_digest, Path(workflow.basedir, "workflow", "scripts"))
 # Not `onsuccess`, which is skipped when there is nothing to do.
 atexit.register(lambda: session.close(finished))
+
+
+onstart:
+    session.envs_are_ready()

@@ -1,6 +1,7 @@
-from headwise.files import read_json, read_parquet, write_parquet, write_tsv
+from headwise.files import read_json
 from headwise.job import logged
 from headwise.measures.predictions import join_predictions, loss_table, score_shortcuts
+from headwise.tables import read_parquet, write_parquet, write_tsv
 
 with logged(snakemake.log[0]):
     records = [read_json(path) for path in snakemake.input.records]

@@ -1,16 +1,15 @@
-from headwise.files import read_parquet, write_json, write_parquet
+from headwise.files import write_json
 from headwise.job import logged
+from headwise.measures.dumps import surprisal_dump
 from headwise.models.loading import Setup, load_model
 from headwise.models.surprisal import token_surprisal
+from headwise.tables import read_records, write_parquet_parts
 
 with logged(snakemake.log[0]):
     setup = Setup.for_job(snakemake.params.model, snakemake.params.place, snakemake.threads)
-    scores = token_surprisal(
-        load_model(setup, "language_model"),
-        setup,
-        read_parquet(snakemake.input.requests),
-        snakemake.params.mask_id,
-        read_parquet(snakemake.input.word_starts)["id"].tolist(),
-    )
-    write_parquet(scores, snakemake.output.dump)
+    requests = read_records(snakemake.input.requests)
+    word_starts = [token["id"] for token in read_records(snakemake.input.word_starts)]
+    network = load_model(setup, "language_model")
+    bits = token_surprisal(network, setup, requests, snakemake.params.mask_id, word_starts)
+    write_parquet_parts([surprisal_dump(requests, bits)], snakemake.output.dump)
     write_json(setup.record(), snakemake.output.record)

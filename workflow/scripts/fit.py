@@ -1,8 +1,9 @@
 from pathlib import Path
 
-from headwise.files import read_parquet, write_json
+from headwise.files import write_json
 from headwise.job import logged
 from headwise.stats.analysis import run_analysis
+from headwise.tables import read_parquet
 
 with logged(snakemake.log[0]):
     record = run_analysis(

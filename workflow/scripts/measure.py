@@ -1,8 +1,8 @@
-from headwise.files import write_parquet, write_tsv
 from headwise.job import logged
 from headwise.measures.heads import read_heads, value_at_head
 from headwise.measures.sources import read_sources
 from headwise.measures.values import cell_means, measure_values
+from headwise.tables import write_parquet, write_tsv
 
 with logged(snakemake.log[0]):
     measure = snakemake.params.measure

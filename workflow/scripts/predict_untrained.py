@@ -1,12 +1,13 @@
-from headwise.files import read_parquet, write_json, write_parquet
+from headwise.files import write_json
 from headwise.job import logged
 from headwise.models.loading import Setup
 from headwise.models.training import Classifier
+from headwise.tables import read_records, write_records
 
 with logged(snakemake.log[0]):
     setup = Setup.for_job(snakemake.params.model, snakemake.params.place, snakemake.threads)
     seed = int(snakemake.wildcards.seed)
     classifier = Classifier(setup, snakemake.params.classes, seed)
-    predictions = classifier.predict(read_parquet(snakemake.input.examples))
-    write_parquet(predictions, snakemake.output.predictions)
+    predictions = classifier.predict(read_records(snakemake.input.examples))
+    write_records(predictions, snakemake.output.predictions)
     write_json(setup.record(seed=seed, epoch=0, loss=None), snakemake.output.record)

@@ -1,10 +1,11 @@
 from pathlib import Path
 
-from headwise.files import write_json, write_text, write_tsv
+from headwise.files import write_json, write_text
 from headwise.job import logged
 from headwise.report.export import latex_tables, write_workbook
 from headwise.report.page import render_page
 from headwise.report.results import read_results
+from headwise.tables import write_tsv
 
 with logged(snakemake.log[0]):
     folder = Path(snakemake.params.folder)

@@ -1,7 +1,8 @@
-from headwise.files import read_parquet, write_json, write_tsv
+from headwise.files import write_json
 from headwise.job import logged
 from headwise.measures.heads import read_heads
 from headwise.stats.scan import scan_heads
+from headwise.tables import read_parquet, write_tsv
 
 with logged(snakemake.log[0]):
     rows = read_parquet(snakemake.input.columns)["row"]

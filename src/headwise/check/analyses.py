@@ -1,17 +1,20 @@
-"""Check each analysis against the rows that it will get, and plan its job."""
-
-from dataclasses import dataclass, field
+"""Resolve each analysis's columns, levels and comparisons, and plan its job."""
 
 import pandas as pd
 
+from headwise.check.analysis_rows import (
+    AnalysisCheck,
+    check_regression,
+    check_scan,
+    warn_of_repeats,
+)
 from headwise.check.design import RUN_COLUMNS, Design
 from headwise.check.measures import MeasurePlan
 from headwise.check.scope import run_conditions, spell_where
 from headwise.files import Json
 from headwise.formula import Formula, FormulaError, Variable, parse_formula
 from headwise.problems import suggest
-from headwise.selection import OUTCOME_LEVELS, describe_cell, present_levels
-from headwise.stats.scan_design import scan_obstacle
+from headwise.selection import OUTCOME_LEVELS, present_levels
 from headwise.stimuli.grid import fold
 from headwise.stimuli.table import looks_numeric
 from headwise.study.schema import Analysis
@@ -25,25 +28,6 @@ _UNUSED_KEYS = {
         *("heads", "permutations", "seed", "alternative_to"),
     ),
 }
-
-
-@dataclass
-class _Checker:
-    design: Design
-    name: str
-    analysis: Analysis
-    measure: MeasurePlan
-    levels: dict[str, list[str]] = field(default_factory=dict)
-    cautions: list[str] = field(default_factory=list)
-    sound: bool = True
-
-    def error(self, key: str, message: str) -> None:
-        self.sound = False
-        self.design.file.error(("analyses", self.name, *filter(None, [key])), message)
-
-    def caution(self, message: str) -> None:
-        self.cautions.append(message)
-        self.design.file.warn(("analyses", self.name), message)
 
 
 def plan_analysis(design: Design, name: str, measures: dict[str, MeasurePlan]) -> Json | None:
@@ -63,7 +47,7 @@ def plan_analysis(design: Design, name: str, measures: dict[str, MeasurePlan]) -
     where = spell_where(design, run_conditions(analysis.where), scope.levels, (*key, "where"))
     if formula is None:
         return None
-    checker = _Checker(design, name, analysis, measure)
+    checker = AnalysisCheck(design, name, analysis, measure)
     data = scope.observations(where or {})
     data = data if rows is None else data[data["row"].isin(rows)]
     if data.empty:
@@ -76,10 +60,10 @@ def plan_analysis(design: Design, name: str, measures: dict[str, MeasurePlan]) -
     _order_levels(checker, formula, data, where)
     comparisons = _comparisons(checker, formula, kind)
     if kind == "regression":
-        _check_regression(checker, formula, data)
+        check_regression(checker, formula, data)
     if kind == "scan" and checker.sound:
-        _check_scan(checker, formula, data)
-    _warn_of_repeats(checker, formula, data, kind)
+        check_scan(checker, formula, data)
+    warn_of_repeats(checker, formula, data, kind)
     settings = {
         "kind": kind,
         "formula": formula.render(),
@@ -119,7 +103,7 @@ def _formula(design: Design, name: str, analysis: Analysis, kind: str) -> Formul
         return None
 
 
-def _extra_columns(checker: _Checker, formula: Formula, rows: list[int]) -> pd.DataFrame:
+def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) -> pd.DataFrame:
     """Return the covariates and groups that the measure's table does not hold."""
     design, scope = checker.design, checker.measure.scope
     known = [*scope.levels, "item", "row"]
@@ -158,7 +142,7 @@ def _extra_columns(checker: _Checker, formula: Formula, rows: list[int]) -> pd.D
 
 
 def _order_levels(
-    checker: _Checker, formula: Formula, data: pd.DataFrame, where: dict[str, list[str]]
+    checker: AnalysisCheck, formula: Formula, data: pd.DataFrame, where: dict[str, list[str]]
 ) -> None:
     scope, key = checker.measure.scope, ("analyses", checker.name, "levels")
     chosen = spell_where(checker.design, checker.analysis.levels, scope.levels, key) or {}
@@ -179,7 +163,7 @@ def _order_levels(
             checker.error("formula", message)
 
 
-def _comparisons(checker: _Checker, formula: Formula, kind: str) -> list[Json]:
+def _comparisons(checker: AnalysisCheck, formula: Formula, kind: str) -> list[Json]:
     factors = [column for column in formula.fixed_columns if column in checker.levels]
     for column in checker.analysis.follow_up or []:
         if column not in factors:
@@ -205,92 +189,3 @@ def _comparisons(checker: _Checker, formula: Formula, kind: str) -> list[Json]:
             checker.error("comparisons", f"{entry.compare} has nothing to be compared with here.")
         planned.append({"compare": entry.compare, "within": within})
     return planned
-
-
-def _check_regression(checker: _Checker, formula: Formula, data: pd.DataFrame) -> None:
-    binomial = checker.analysis.family == "binomial" or (
-        checker.measure.binary and not checker.analysis.family
-    )
-    if binomial and (not checker.measure.binary or formula.response.function):
-        checker.error(
-            "family", "binomial needs a value of 0 or 1, as accuracy and predictions have."
-        )
-    slopes = [term for effect in formula.random for term in effect.slopes]
-    for variable in {variable for term in [*formula.fixed, *slopes] for variable in term}:
-        if variable.function and variable.column in checker.levels:
-            checker.error("formula", f"{variable.render()} needs a number, not a factor.")
-        elif variable.function.startswith(("log", "sqrt")):
-            values = data[variable.column]
-            undefined = values < 0 if variable.function == "sqrt" else values <= 0
-            message = f"{variable.render()} is undefined for this value. Change it, or the formula."
-            checker.design.table.error(variable.column, message, data["row"][undefined])
-    for effect in formula.random:
-        if set(effect.group) & set(OUTCOME_LEVELS):
-            continue
-        count, group = data.groupby(list(effect.group)).ngroups, ":".join(effect.group)
-        if count < 2:
-            checker.error("formula", f"{group} has one level, so it cannot be a random effect.")
-        elif count == len(data):
-            checker.error("formula", f"{group} has one row per level. Remove its random effect.")
-    factors = [column for column in formula.fixed_columns if column in checker.levels]
-    if known := [column for column in factors if column in data]:
-        cells = pd.MultiIndex.from_product([checker.levels[c] for c in known], names=known)
-        empty = cells.difference(pd.MultiIndex.from_frame(data[known]), sort=False)
-        if len(empty):
-            shown = "; ".join(describe_cell(dict(zip(known, c, strict=True))) for c in empty[:4])
-            key = ("analyses", checker.name)
-            checker.design.file.warn(key, f"{len(empty)} of {len(cells)} cells are empty: {shown}.")
-
-
-def _check_scan(checker: _Checker, formula: Formula, data: pd.DataFrame) -> None:
-    if checker.measure.spec.kind not in ("attention", "preference"):
-        obstacle = "only attention and preference have a value at every head"
-    elif set(formula.columns) & set(OUTCOME_LEVELS):
-        obstacle = "an outcome is not assigned within items, so it cannot be permuted"
-    elif data["model"].nunique() > 1:
-        obstacle = 'different models do not share heads; choose one with "where: {model: …}"'
-    else:
-        obstacle = scan_obstacle(formula, checker.levels, data)
-    if obstacle:
-        checker.error("heads", f"the by-item permutation test cannot be used: {obstacle}.")
-
-
-def _warn_of_repeats(checker: _Checker, formula: Formula, data: pd.DataFrame, kind: str) -> None:
-    """Rows that repeat one observation shrink the standard errors for nothing."""
-    for column in ("model", "epoch", "seed"):
-        if data[column].nunique() > 1 and column not in formula.columns:
-            checker.caution(
-                f"It pools {data[column].nunique()} levels of {column}, so each sentence counts "
-                f'more than once. Put {column} in the analysis, or choose one with "where".'
-            )
-    if kind != "regression":
-        return
-    if data["seed"].nunique() > 1 and "0" in set(data["epoch"]) and not checker.measure.binary:
-        checker.caution("At epoch 0 all seeds are one pretrained model, whose values repeat.")
-    if checker.measure.spec.kind == "accuracy" and "0" in set(data["epoch"]):
-        checker.caution("It includes epoch 0, where the classifier is random and scores by chance.")
-    once = data.drop_duplicates("row")
-    if links := next(iter(checker.measure.links.values()), None):
-        asked = once["row"].map(lambda row: str(links.rows.get(row, row)))
-        own = [column for column in formula.columns if column in once and column != "row"]
-        twins = once[list(dict.fromkeys(["item", *own]))].assign(**{" asked": asked})
-        if repeats := int(twins.duplicated().sum()):
-            checker.caution(
-                f"{repeats} of its {len(once)} rows repeat another row's sentence, words, item and "
-                'cell, which makes the standard errors too small. Keep one of each with "where".'
-            )
-
-
-def check_alternatives(design: Design, analyses: dict[str, Json]) -> None:
-    for name, plan in analyses.items():
-        key, target = ("analyses", name, "alternative_to"), plan["alternative_to"]
-        if not target or not design.file.entry("analyses", target, key) or target not in analyses:
-            continue
-        own, other = plan["settings"], analyses[target]["settings"]
-        shared = own["levels"].keys() & other["levels"].keys()
-        if other["kind"] != "regression" or analyses[target]["alternative_to"]:
-            design.file.error(key, f"{target} must be a regression, and not itself an alternative.")
-        elif own["coding"] != other["coding"] or any(
-            own["levels"][factor] != other["levels"][factor] for factor in shared
-        ):
-            design.file.error(key, f"give it the coding and levels of {target}, or terms differ.")

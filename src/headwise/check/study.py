@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from headwise.check.analyses import check_alternatives, plan_analysis
+from headwise.check.alternatives import check_alternatives
+from headwise.check.analyses import plan_analysis
 from headwise.check.design import Design, read_design
 from headwise.check.dumps import INPUTS_PER_SHARD, Dumps
 from headwise.check.encoding import describe_models

@@ -13,13 +13,14 @@ from headwise.figures.heatmaps import draw_heatmap, draw_scan
 from headwise.figures.means import draw_loss, draw_means, draw_profile
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
-from headwise.files import Json, read_json, read_parquet, read_tsv, write_json
+from headwise.files import Json, read_json, write_json
 from headwise.job import Progress
 from headwise.measures.describe import BINARY_KINDS, axis_label
-from headwise.measures.heads import attention_by_key, read_heads
-from headwise.measures.sources import read_dump
+from headwise.measures.dumps import attention_by_key, read_dump
+from headwise.measures.heads import read_heads
 from headwise.selection import describe_where, select
 from headwise.stats.alternatives import alternative_sets
+from headwise.tables import read_parquet, read_tsv
 
 _SCAN_NUMBERS = ("layer", "head", "statistic", "p_corrected")
 

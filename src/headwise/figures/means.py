@@ -57,7 +57,7 @@ def draw_profile(words: pd.DataFrame, spec: Json, measure: Json, order: Where) -
     figure, axes = _plot(table, [_POSITION, *spec["by"]], order, bars=False)
     for axis in axes if region else []:
         axis.axvspan(-0.4, 0.4, color="0.92", zorder=0)
-    figure.supxlabel(f"Words from the start of {region}" if region else "Word number")
+    figure.supxlabel(f"Words from the start of “{region}”" if region else "Word number")
     figure.supylabel(axis_label(measure))
     methods = "; or where needed, ".join(sorted({m for _, m in parts.values()}, reverse=True))
     return Drawing(figure, f"Mean surprisal of each word, punctuation included, with {methods}.")

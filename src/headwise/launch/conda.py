@@ -5,7 +5,9 @@ import fcntl
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from headwise.cache import cache_folder
 from headwise.isolation import HOST_PREFIX_VARIABLE
@@ -31,6 +33,29 @@ done
 
 def envs_folder() -> Path:
     return cache_folder() / "envs"
+
+
+def hold_envs() -> IO[str]:
+    """Wait for, and return, a lock on the shared envs. Closing it releases it.
+
+    Snakemake deletes an unfinished env, even one that a run in another folder is still making.
+    """
+    envs_folder().parent.mkdir(parents=True, exist_ok=True)
+    lock = (envs_folder().parent / "envs.lock").open("w")
+    with suppress(OSError):  # some network disks have no file locks
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print("Waiting for another run to set up its envs ...", file=sys.stderr, flush=True)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+    return lock
+
+
+def env_prefix(file: Path) -> Path:
+    """Find a finished env by the copy of its file that Snakemake keeps beside it."""
+    copies = [copy for copy in envs_folder().glob("*.yaml") if copy.read_text() == file.read_text()]
+    finished = [copy for copy in copies if copy.with_suffix(".env_setup_done").is_file()]
+    return max(finished, key=lambda copy: copy.stat().st_mtime).with_suffix("")
 
 
 def prepare_conda() -> str:
@@ -65,9 +90,7 @@ def _own_conda() -> Path:
     base = cache_folder() / "conda"
     ready = base / ".condarc"  # written last
     if not ready.is_file():
-        base.parent.mkdir(parents=True, exist_ok=True)
-        with (base.parent / "conda.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with hold_envs():
             if not ready.is_file():
                 _install(base)
                 (base / "bin" / "activate").unlink()

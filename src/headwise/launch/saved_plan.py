@@ -3,8 +3,9 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from headwise.files import Json, digest, file_sha256, read_json, write_parquet
+from headwise.files import Json, digest, file_sha256, read_json
 from headwise.launch.code_digest import PACKAGE, code_digest
+from headwise.tables import write_parquet
 
 PLAN = "inputs/plan.json"
 

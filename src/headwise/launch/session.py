@@ -5,9 +5,10 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import IO, NamedTuple, NoReturn
 
 from headwise.files import Json, read_json, write_json
+from headwise.launch.conda import hold_envs
 from headwise.launch.damage import remove_damaged_checkpoints
 from headwise.launch.devices import choose_hardware
 from headwise.launch.lock import FolderLock
@@ -32,6 +33,7 @@ class Session:
         self._config, self._launch = config, launch
         self._plans: dict[str, Json] = {}
         self._lock: FolderLock | None = None
+        self._envs_lock: IO[str] | None = None
         self._home = Path.cwd()
         self._stopped = False
         self.studies: dict[str, Path] = {}
@@ -55,6 +57,10 @@ class Session:
                 advice = "Free some space and repeat the command." if full else "Check the folder."
                 self._stop(f"Cannot write {self.folder(study).resolve()}: {error}. {advice}", 1)
         return self._plans[study]
+
+    def envs_are_ready(self) -> None:
+        if self._envs_lock:
+            self._envs_lock.close()
 
     def close(self, finished: Callable[[], bool]) -> None:
         """Say where the reports are, and exit non-zero if an analysis in them failed."""
@@ -101,6 +107,7 @@ class Session:
             remove_unused_inputs(folder, plan)
             for path in remove_damaged_checkpoints(folder):
                 _say(f"The checkpoint {path} is damaged. It will be rebuilt when a job needs it.")
+            self._envs_lock = self._envs_lock or hold_envs()
         return plan
 
     def _weights(self, study: str, label: str, model: Json) -> str:

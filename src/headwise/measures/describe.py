@@ -18,20 +18,22 @@ def axis_label(measure: Json) -> str:
 
 
 def phrase(measure: Json, with_head: bool = True) -> str:
-    """Return a noun phrase, such as "attention from Noun (masked) to Verb at head 8-10"."""
+    """Return a noun phrase, such as: attention from “Noun” (masked) to “Verb” at head 8-10."""
     kind = measure["kind"]
     if kind == "accuracy":
         return "accuracy on the test sentences"
     if kind == "prediction":
         return f"share of items for which {measure['formula']} holds"
     if kind == "surprisal":
-        return f"surprisal of {measure['region'] or 'the whole sentence'}"
-    source = measure["from"] + (" (masked)" if measure["mask_query"] else "")
+        return "surprisal of " + (
+            f"“{measure['region']}”" if measure["region"] else "the whole sentence"
+        )
+    source = f"“{measure['from']}”" + (" (masked)" if measure["mask_query"] else "")
     head = " over all heads" if measure["head"] == "mean" else f" at head {measure['head']}"
     if kind == "attention":
-        text = f"attention from {source} to {measure['to']}"
+        text = f"attention from {source} to “{measure['to']}”"
     else:
-        text = f"attention preference of {source} for {' over '.join(measure['to'])}"
+        text = f"attention preference of {source} for “{'” over “'.join(measure['to'])}”"
     return text + (head if with_head else "")
 
 

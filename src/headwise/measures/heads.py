@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from headwise.files import PathLike
+from headwise.measures.dumps import attention_by_key
 from headwise.measures.sources import Sources
 
 ROWS_PER_PART = 2000
@@ -27,12 +28,6 @@ def preference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """From −100 (all to the second region) to 100; missing where neither gets any attention."""
     with np.errstate(invalid="ignore"):
         return 100 * (first - second) / (first + second)
-
-
-def attention_by_key(dump: pa.Table) -> tuple[pd.Index, np.ndarray]:
-    shape = [int(dump.schema.metadata[name]) for name in (b"layers", b"heads")]
-    values = dump["attention"].combine_chunks().flatten().to_numpy().reshape(-1, *shape)
-    return pd.Index(dump["key"].to_pylist()), values
 
 
 def head_tables(sources: Sources) -> Iterator[pa.Table]:

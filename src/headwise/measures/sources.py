@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from headwise.files import Json, read_parquet
+from headwise.files import Json
+from headwise.measures.dumps import read_dump
 from headwise.selection import OUTCOME_LEVELS, select
+from headwise.tables import read_parquet
 
 
 @dataclass
@@ -48,7 +49,3 @@ def read_sources(measure: Json, files: Mapping[str, Any], folder: str) -> Source
         predictions,
         lambda name: read_dump(Path(folder), name),
     )
-
-
-def read_dump(folder: Path, name: str) -> pa.Table:
-    return pq.read_table(folder / "dumps" / f"{name}.parquet")

@@ -4,40 +4,35 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import pandas as pd
-import pyarrow as pa
+import numpy as np
 import torch
 
+from headwise.files import Json
 from headwise.models.batches import Ids, in_batches, real_tokens
 from headwise.models.lean import LeanNetwork
 from headwise.models.loading import Setup
 from headwise.problems import RunError
 
-Request = tuple[str, Sequence[int], Sequence[int]]
 
+def region_attention(
+    network: Any, setup: Setup, requests: Sequence[Json]
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Yield the requests' keys and their attention (request × flattened heads), batch by batch.
 
-def region_attention(network: Any, setup: Setup, requests: pd.DataFrame) -> Iterator[pa.Table]:
-    """Yield `key` and `attention` (layers × heads, flattened) for each request, batch by batch.
-
-    A request has `ids`, and the positions of its `source` and `target` tokens. Attention is
+    A request has `key`, `ids`, and the positions of its `source` and `target` tokens. Attention is
     averaged over the source and summed over the target.
     """
-    by_input: dict[Ids, list[Request]] = defaultdict(list)
-    for key, ids, source, target in requests[["key", "ids", "source", "target"]].to_numpy():
-        by_input[tuple(map(int, ids))].append((key, source, target))
+    by_input: dict[Ids, list[Json]] = defaultdict(list)
+    for request in requests:
+        by_input[tuple(request["ids"])].append(request)
     lean = LeanNetwork(network.eval(), setup)
-    shape = {"layers": str(setup.model["layers"]), "heads": str(setup.model["heads"])}
 
-    def forward(batch: list[Ids]) -> pa.Table:
+    def forward(batch: list[Ids]) -> tuple[list[str], np.ndarray]:
         attention = _attention(lean, batch, setup)  # batch, layer × head, query, key
         reduced = [_reduce(attention[i], by_input[ids], setup) for i, ids in enumerate(batch)]
         _verify(attention, batch, setup)
-        values = torch.cat(reduced).cpu().numpy()
-        columns = {
-            "key": [key for ids in batch for key, _, _ in by_input[ids]],
-            "attention": pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1]),
-        }
-        return pa.table(columns, metadata=shape)
+        keys = [request["key"] for ids in batch for request in by_input[ids]]
+        return keys, torch.cat(reduced).cpu().numpy()
 
     return in_batches(list(by_input), forward, setup, "attention")
 
@@ -56,11 +51,11 @@ def _attention(lean: LeanNetwork, batch: list[Ids], setup: Setup) -> torch.Tenso
     return torch.cat(tuple(layers), dim=1).float()
 
 
-def _reduce(attention: torch.Tensor, requests: list[Request], setup: Setup) -> torch.Tensor:
+def _reduce(attention: torch.Tensor, requests: list[Json], setup: Setup) -> torch.Tensor:
     weights = torch.zeros(2, len(requests), attention.shape[-1])
-    for number, (_, source, target) in enumerate(requests):
-        weights[0, number, list(source)] = 1 / len(source)
-        weights[1, number, list(target)] = 1
+    for number, request in enumerate(requests):
+        weights[0, number, request["source"]] = 1 / len(request["source"])
+        weights[1, number, request["target"]] = 1
     sources, targets = setup.to_device(weights)
     with torch.autocast(setup.device.type, enabled=False):
         return ((attention @ targets.T) * sources.T).sum(dim=1).T  # request, layer × head

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from headwise.files import Json
 from headwise.models.causal_scores import causal_bits
 from headwise.models.loading import Setup
 from headwise.models.masked_scores import masked_bits
@@ -17,21 +17,21 @@ CHANCE_MARGIN_BITS = 1
 
 
 def token_surprisal(
-    network: Any, setup: Setup, requests: pd.DataFrame, mask_id: int, word_starts: Sequence[int]
-) -> pd.DataFrame:
-    """Return `key` and `bits` for requests of `key`, `ids`, `method` and `words`."""
+    network: Any, setup: Setup, requests: Sequence[Json], mask_id: int, word_starts: Sequence[int]
+) -> list[np.ndarray]:
+    """Return each token's bits, for requests of `ids`, `method` and, if masked, `words`."""
     network.eval()
-    inputs = [tuple(map(int, ids)) for ids in requests["ids"]]
-    methods = requests["method"].tolist()
+    inputs = [tuple(request["ids"]) for request in requests]
+    methods = [request["method"] for request in requests]
     if setup.model["causal"]:
         corrected = [method == "word_boundary" for method in methods]
         bits = causal_bits(network, setup, inputs, corrected, word_starts)
     else:
-        words = [list(map(int, numbers)) for numbers in requests["words"]]
+        words = [request["words"] for request in requests]
         within_word = [method == "within_word" for method in methods]
         bits = masked_bits(network, setup, inputs, words, within_word, mask_id)
     _refuse_broken_scores(bits, network.config.vocab_size, setup)
-    return pd.DataFrame({"key": requests["key"], "bits": bits})
+    return bits
 
 
 def _refuse_broken_scores(bits: list[np.ndarray], vocabulary: int, setup: Setup) -> None:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
 import torch
 from torch import nn
 
@@ -49,11 +48,11 @@ class Classifier:
         read = [(number, len(ids) - 1 if causal else 0) for number, ids in enumerate(batch)]
         return self._lean(batch, read).logits.float()
 
-    def predict(self, examples: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, examples: Sequence[Json]) -> list[Json]:
         """Return each test row's prediction, its probability, and that of the true label."""
         self.network.eval()
-        test = examples[examples["side"] == "test"]
-        inputs = [tuple(map(int, ids)) for ids in test["ids"]]
+        test = [example for example in examples if example["side"] == "test"]
+        inputs = [tuple(example["ids"]) for example in test]
         distinct = list(dict.fromkeys(inputs))
 
         def forward(batch: list[Ids]) -> dict[Ids, torch.Tensor]:
@@ -66,13 +65,16 @@ class Classifier:
         if not probabilities.isfinite().all():
             raise self._diverged("its predictions are")
         self._verify_padding(distinct, scored, forward)
-        best, chosen = probabilities.max(dim=1)
-        truth = [self.classes.index(label) for label in test["label"]]
-        return test[["row", "label"]].assign(
-            prediction=[self.classes[number] for number in chosen.tolist()],
-            probability=best.numpy(),
-            label_probability=probabilities[range(len(test)), truth].numpy(),
-        )
+        return [
+            {
+                "row": example["row"],
+                "label": example["label"],
+                "prediction": self.classes[own.index(max(own))],
+                "probability": max(own),
+                "label_probability": own[self.classes.index(example["label"])],
+            }
+            for example, own in zip(test, probabilities.tolist(), strict=True)
+        ]
 
     def _verify_padding(self, inputs: list[Ids], scored: Any, forward: Any) -> None:
         """A head that reads a padding position gives plausible, wrong predictions."""
@@ -114,16 +116,16 @@ class RowsInUse(nn.Module):
 
 
 class Trainer(Classifier):
-    def __init__(self, setup: Setup, settings: Json, examples: pd.DataFrame, seed: int) -> None:
+    def __init__(self, setup: Setup, settings: Json, examples: Sequence[Json], seed: int) -> None:
         super().__init__(setup, settings["classes"], seed)
         self.settings = settings
-        train = examples[examples["side"] == "train"]
-        self._inputs = [tuple(map(int, ids)) for ids in train["ids"]]
-        self._labels = torch.tensor([self.classes.index(label) for label in train["label"]])
+        train = [example for example in examples if example["side"] == "train"]
+        self._inputs = [tuple(example["ids"]) for example in train]
+        self._labels = torch.tensor([self.classes.index(example["label"]) for example in train])
         self._rows: dict[str, torch.Tensor] = {}
         embedding = self.network.get_input_embeddings()
         if not settings["weight_decay"] and type(embedding) is nn.Embedding:
-            used = {setup.model["pad_id"], *(int(i) for ids in examples["ids"] for i in ids)}
+            used = {setup.model["pad_id"], *(i for example in examples for i in example["ids"])}
             self._rows[EMBEDDING_ROWS] = rows = setup.to_device(torch.tensor(sorted(used)))
             self.network.set_input_embeddings(RowsInUse(embedding, rows))
         self._parameters = dict(self.network.named_parameters())

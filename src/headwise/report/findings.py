@@ -41,13 +41,13 @@ class Finding:
 def findings(results: Results, section: str | None) -> list[Finding]:
     analyses = results.plan["analyses"]
     own = [name for name, analysis in analyses.items() if analysis["section"] == section]
-    found = [_finding(results, name) for name in own]
-    for main, names in alternative_sets(analyses).items():
-        if names[1] in own:
-            found.append(_survival(main, names, results.fits))
     # An alternative is told through its comparison, which shows each of its terms.
-    hidden = {index for index, name in enumerate(own) if analyses[name]["alternative_to"]}
-    return [finding for index, finding in enumerate(found) if index not in hidden]
+    sets = {names[1]: (main, names) for main, names in alternative_sets(analyses).items()}
+    return [
+        _survival(*sets[name], results.fits) if name in sets else _finding(results, name)
+        for name in own
+        if name in sets or not analyses[name]["alternative_to"]
+    ]
 
 
 def _finding(results: Results, name: str) -> Finding:
@@ -171,6 +171,6 @@ def reproduction_sentence(results: Results) -> str:
     verdicts = results.reproduction["verdict"]
     agree, differ = int(verdicts.isin(AGREEING).sum()), int(verdicts.isin(DISAGREEING).sum())
     how = "match" if published["compare"] == "values" else "agree in sign or pattern"
-    text = f"{agree} of {counted(agree + differ, 'comparison')} with {published['source']} {how}"
+    text = f"Beside {published['source']}: {agree} of {counted(agree + differ, 'comparison')} {how}"
     untested = int((verdicts == NOT_ESTIMABLE).sum())
     return text + (f"; {untested} more could not be estimated." if untested else ".")

@@ -9,10 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from headwise import __version__
-from headwise.files import Json, read_json, read_parquet
+from headwise.files import Json, read_json
 from headwise.measures.describe import BINARY_KINDS
 from headwise.selection import describe_cell
 from headwise.stats.reproduction import reproduce
+from headwise.tables import read_parquet
 
 FORMAT_VERSION = 1
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from headwise.files import Json, read_parquet, read_tsv
+from headwise.files import Json
 from headwise.measures.describe import BINARY_KINDS, axis_label, phrase
 from headwise.report.numbers import BLANK, degrees, number, p_value, places_for
 from headwise.report.results import Results
 from headwise.selection import sort_by_levels
 from headwise.stats.tables import ALPHA
+from headwise.tables import read_parquet, read_tsv
 
 MOST_ROWS = 200
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from headwise.files import Json, write_text, write_tsv
+from headwise.files import Json, write_text
 from headwise.formula import Formula, parse_formula
 from headwise.job import Progress
 from headwise.selection import follow_up_folder, select
 from headwise.stats.fit import Fit, fit_in_r
 from headwise.stats.r_session import RSession
 from headwise.stats.tables import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS
+from headwise.tables import write_tsv
 
 
 def run_analysis(values: pd.DataFrame, columns: pd.DataFrame, settings: Json, folder: Path) -> Json:

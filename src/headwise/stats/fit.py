@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -24,6 +25,7 @@ NUMBERS = ("estimate", "se", "df", "statistic", "p", "ci_low", "ci_high")
 SEPARATED = "not estimable: depends on a cell that is all right or all wrong"
 DROPPED = "not estimable: an empty cell, or the same as other terms"
 RESTRICTED = "assumes that the terms that are not estimable are zero"
+_TOO_FEW_ROWS = "number of (observations|levels)|> 1 sampled level"
 UNTESTABLE = "not estimable: too few rows, or no variation"
 
 
@@ -88,8 +90,10 @@ def fit_in_r(
         for entry in settings["comparisons"]:
             fit.contrasts += _compare(r, fit, script, entry)
     except _RError as error:
-        # With one-sided cells or too few rows, R's failure is the data's and not the study's.
-        weak = not informative.all() or "number of" in str(error) or "> 1 sampled" in str(error)
+        # How training went decides which cells are one-sided and how many rows an outcome has.
+        # That is a result, whereas any other error is a fault in the study.
+        too_few = "outcome" in data and re.search(_TOO_FEW_ROWS, str(error))
+        weak = too_few or not informative.all()
         fit.status, fit.reason = "not_estimable" if weak else "failed", f"R stopped: {error}"
         fit.coefficients, fit.contrasts = [], []
     fit.cautions = list(dict.fromkeys(fit.cautions + in_plain_words(fit.r_said)))
