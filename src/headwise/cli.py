@@ -1,6 +1,7 @@
 """The `headwise` command. Heavy imports wait inside each command, so that --help is instant."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -46,6 +47,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may not know Hangul
     parser = _parser()
     arguments, passed_on = parser.parse_known_args(argv)
     if passed_on and arguments.command not in ("run", "fetch"):

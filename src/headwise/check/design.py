@@ -134,8 +134,9 @@ def _items(design: Design) -> pd.Series:
     if not design.require(column, ("columns", "item")):
         return numbered
     items = design.table.filled(column)
-    spellings = items.groupby(items.map(str.casefold)).transform("nunique")
-    advice = "these items differ only in letter case, and count as different items."
+    alike = items.map(lambda item: re.sub(r"^0+(?=\d)|\.0$", "", item.casefold()))
+    spellings = items.groupby(alike).transform("nunique")
+    advice = "these items differ only in letter case or zeros, and count as different items."
     design.table.warn(column, advice, items.index[spellings > 1])
     return items
 

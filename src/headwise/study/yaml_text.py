@@ -27,7 +27,7 @@ def read_yaml(path: Path, findings: Findings) -> tuple[Any, dict[Key, int]]:
         raise refusal(file, "", f"cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeError:
         raise refusal(file, "", "is in an unknown encoding. Save it as UTF-8.") from None
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")  # as pasted from a web page
     try:
         _limit_depth(text, file)
         root = yaml.compose(text, Loader=yaml.BaseLoader)
