@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from headwise.isolation import drop_host_packages
+from headwise.isolation import settle_into_job_env
 from headwise.problems import InputError, RunError
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["InputError", "RunError", "load_results", "measure"]
 
-drop_host_packages()
+settle_into_job_env()
 
 
 def __getattr__(name: str) -> Any:

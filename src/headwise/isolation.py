@@ -1,5 +1,7 @@
 """Keep a job inside its own conda env."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -7,11 +9,14 @@ from pathlib import Path
 HOST_PREFIX_VARIABLE = "HEADWISE_HOST_PREFIX"
 
 
-def drop_host_packages() -> None:
-    """Remove the search paths that Snakemake appends to a job's own.
+def settle_into_job_env() -> None:
+    """In a job, remove the search paths that Snakemake appends to a job's own.
 
     They let a job find headwise, but they would also supply any package that the env lacks,
     unpinned and perhaps compiled for another Python.
     """
     if os.environ.get(HOST_PREFIX_VARIABLE, sys.prefix) != sys.prefix:
         sys.path[:] = [entry for entry in sys.path if Path(entry).is_relative_to(sys.prefix)]
+        # Importing torch makes a million objects, which the collector would keep scanning.
+        gc.set_threshold(200_000, 20, 100)
+        atexit.register(gc.freeze)

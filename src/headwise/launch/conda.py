@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import os
 import shutil
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -29,6 +30,8 @@ for hook in "$1"/etc/conda/activate.d/*.sh; do
     if [ -f "$hook" ]; then . "$hook"; fi
 done
 """
+# Snakemake asks these at every start, at over a second each, and the answers never change.
+_QUESTIONS = ("info --json", "--version", "config --get channel_priority --json")
 
 
 def envs_folder() -> Path:
@@ -88,15 +91,28 @@ def _installed_conda() -> Path | None:
 
 def _own_conda() -> Path:
     base = cache_folder() / "conda"
-    ready = base / ".condarc"  # written last
+    ready = base / "condabin" / "ready"
     if not ready.is_file():
         with hold_envs():
             if not ready.is_file():
                 _install(base)
-                (base / "bin" / "activate").unlink()
-                (base / "bin" / "activate").write_text(_ACTIVATE)
-                ready.write_text(_CONDARC)
+                _adapt(base)
+                ready.touch()
     return base
+
+
+def _adapt(base: Path) -> None:
+    (base / ".condarc").write_text(_CONDARC)
+    conda, cases = base / "bin" / "conda", []
+    for number, question in enumerate(_QUESTIONS):
+        answer = base / "condabin" / f"answer-{number}"
+        answer.write_bytes(subprocess.check_output([conda, *question.split()]))
+        cases.append(f'"{question}") exec cat "{answer}" ;;')
+    launcher = "\n".join(['#!/bin/sh\ncase "$*" in', *cases, f'esac\nexec "{conda}" "$@"\n'])
+    for name, text in (("bin/activate", _ACTIVATE), ("condabin/conda", launcher)):
+        (base / name).unlink()  # it may be a hard link into the download cache
+        (base / name).write_text(text)
+        (base / name).chmod(0o755)
 
 
 def _install(base: Path) -> None:
