@@ -59,8 +59,8 @@ def draw_scan(tests: pd.DataFrame, measure: Json) -> Drawing:
 def _draw_maps(
     maps: Sequence[np.ndarray], titles: Sequence[str], label: str, signed: bool, cap: float = np.inf
 ) -> tuple[Any, list[Any]]:
-    side = 2.4 if len(maps) <= 4 else 2.0 if len(maps) <= 6 else 1.6
-    figure, axes = style.grid(len(maps), side, side)
+    side = 2.4 if len(maps) in (1, 2, 4) else 2.0 if len(maps) <= 6 else 1.5
+    figure, axes = style.grid(len(maps), side + 0.1, side + 0.1 * titles[0].count("\n"))
     largest = max(np.abs(values[np.isfinite(values)]).max(initial=1e-12) for values in maps)
     extend, largest = "both" if largest > cap else "neither", min(largest, cap)
     scale = {"cmap": "RdBu_r", "vmin": -largest} if signed else {"cmap": "viridis", "vmin": 0}
@@ -74,12 +74,11 @@ def _draw_maps(
             else:
                 ticks.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 4, 5]))
         axis.set(title=title, facecolor="0.75")
-        axis.set_box_aspect(1)
         axis.tick_params(length=2, labelsize=7)
         axis.spines[:].set_visible(False)
     figure.supxlabel("Head")
     figure.supylabel("Layer")
-    figure.colorbar(mesh, ax=axes, label=label, shrink=0.7, aspect=25, extend=extend)
+    figure.colorbar(mesh, ax=axes, label=label, shrink=0.8, aspect=25, extend=extend)
     return figure, axes
 
 

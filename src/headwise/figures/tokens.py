@@ -23,7 +23,7 @@ def merge_into_words(
 
 def draw_tokens(specs: Sequence[Json], attention: Sequence[np.ndarray], head: str) -> Drawing:
     """`attention` has, for each of `specs`, an array of query × key × layer × head."""
-    figure = Figure(figsize=(style.PAGE_WIDTH_INCHES, 3.3 * len(specs)))
+    figure = Figure(figsize=(style.PAGE_WIDTH_INCHES, 3.2 * len(specs)))
     rows = figure.subplots(len(specs), 2, squeeze=False)
     for axes, spec, every_head in zip(rows, specs, attention, strict=True):
         if head == "mean":
@@ -46,7 +46,6 @@ def draw_tokens(specs: Sequence[Json], attention: Sequence[np.ndarray], head: st
             axis.set_yticks(places, labels, size=size)
             axis.tick_params(length=0)
             axis.invert_yaxis()
-            axis.set_box_aspect(1)
             run = spec["run"]
             title = f"{run['model']}, epoch {run['epoch']}: {unit}s"
             axis.set(title=title, xlabel=f"Attended {unit}", ylabel=f"Attending {unit}")

@@ -8,7 +8,7 @@ BINARY_KINDS = ("accuracy", "prediction")
 def axis_label(measure: Json) -> str:
     kind = measure["kind"]
     if kind == "preference":
-        return f"Preference for {measure['to'][0]} over {measure['to'][1]} (%)"
+        return f"Preference, {measure['to'][0]} − {measure['to'][1]} (%)"
     return {
         "attention": "Attention weight (0–1)",
         "surprisal": "Surprisal (bits)",

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 WITHIN_ITEM = "within-item 95% intervals (Cousineau–Morey)"
-ACROSS_ITEMS = "95% intervals across items, as the cells shown are not all within items"
+ACROSS_ITEMS = "95% intervals across items, each item counting once per cell"
 WILSON = "95% Wilson intervals over sentences"
 
 
