@@ -181,11 +181,14 @@ def test_a_checkpoint_without_a_language_model_head_is_refused(tmp_path, tiny):
         ({"formula": "value ~ GP + (1 | Noun)", "heads": "all"}, ["only random unit"]),
         ({"formula": "value ~ GP + Half", "heads": "all"}, ["varies between items"]),
         ({"formula": "value ~ Third", "heads": "all"}, ["3 levels"]),
+        ({"formula": "value ~ GP + (1 | seed)"}, ['Write "Seed"']),
         ({"formula": "value ~ GP:Cue", "heads": "all"}, ["lower-order"]),
     ],
 )
 def test_impossible_analyses(tmp_path, tiny, analysis, parts):
-    rows = garden_rows().assign(Half=["a"] * 24 + ["b"] * 24, Third=["x", "y", "z"] * 16)
+    rows = garden_rows().assign(
+        Half=["a"] * 24 + ["b"] * 24, Third=["x", "y", "z"] * 16, seed=["p", "q"] * 24
+    )
     study = write_study(
         tmp_path,
         rows,
@@ -232,3 +235,40 @@ def test_impossible_training(tmp_path, tiny, training, measure, parts):
         measures={"m": BACKWARD | measure},
     )
     one(problems(study), *parts)
+
+
+def test_fillers_need_no_levels_but_a_slip_cannot_hide_a_row(tmp_path, tiny):
+    rows = garden_rows().assign(Type="target")
+    rows.loc[:1, ["Type", "GP", "Noun"]] = ["filler", "", ""]
+    measures = {"m": BACKWARD | {"where": {"Type": "target", "GP": "comma"}}}
+    keys = {"factors": FACTORS, "models": {"m": tiny / "bert"}, "measures": measures}
+    assert len(check_study(write_study(tmp_path, rows, **keys)).measures["m"].scope.rows) == 24
+    rows.loc[4, "GP"] = "coma"
+    one(problems(write_study(tmp_path, rows, **keys)), "row 6", '"coma"')
+
+
+def test_analyses_that_would_mislead(tmp_path, tiny):
+    rows = garden_rows().query("Cue == 'transitive' and Length == 'short'")
+    prediction = {"kind": "prediction", "formula": "(*;%comma%) < (*;%nocomma%)", "condition": "GP"}
+    comparisons = [{"compare": "GP"}, {"compare": "model"}]
+    keys = {
+        "factors": {"GP": FACTORS["GP"]},
+        "models": {"one": tiny / "bert", "two": tiny / "gpt2"},
+        "measures": {"p": prediction, "m": BACKWARD},
+        "analyses": {
+            "welch": {"measure": "m", "test": "welch", "comparisons": comparisons},
+            "full": {"measure": "m", "formula": "value ~ GP * model + (GP * model | item)"},
+        },
+    }
+    warnings = warnings_of(check_study(write_study(tmp_path, rows, **keys)))
+    one(warnings, "analyses.welch", "pools 2 levels of model")
+    one(warnings, "analyses.full", "24 random effects for 24 rows")
+    keys["analyses"]["varying"] = {"measure": "p", "formula": "value ~ Size"}
+    results = [{"analysis": "full", "term": "GP[x]", "estimate": 1}, {"measure": "m", "mean": 1}]
+    published = {"source": "A paper", "results": results}
+    found = problems(
+        write_study(tmp_path, rows.assign(Size=range(12)), published=published, **keys)
+    )
+    one(found, "Size varies within an item")
+    one(found, '"GP[x]" is not a term')
+    one(found, "average over models")

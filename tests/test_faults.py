@@ -19,7 +19,7 @@ KILLS = 20
 
 @pytest.mark.parametrize(
     "number",
-    [pytest.param(n, marks=[] if n in (5, 16) else pytest.mark.slow) for n in range(KILLS)],
+    [pytest.param(n, marks=[] if n == 9 else pytest.mark.slow) for n in range(KILLS)],
 )
 def test_a_kill_at_any_moment(tmp_path, undisturbed, number):
     """Each kill falls at a seeded moment within its own twentieth of the run."""

@@ -49,6 +49,14 @@ def test_signs_and_scales_follow_the_study(tmp_path, r_env, coding):
     assert np.allclose(refit(r_env, tmp_path), found[["estimate", "se"]])
 
 
+def test_nested_terms_say_where_they_hold(tmp_path, r_env):
+    data = design(AB, 12)
+    means = data.groupby(["A", "B"])["value"].mean()
+    _, found = analyse(r_env, tmp_path, data, "value ~ A / B + (1 | item)", AB)
+    assert found["meaning"]["Aa:B"] == "NA − null, at A = a"
+    assert found["estimate"]["Aa:B"] == pytest.approx(means["a", "NA"] - means["a", "null"])
+
+
 def test_three_levels_a_covariate_and_crossed_groups(tmp_path, r_env):
     levels = {"C": ["low", "mid", "high"]}
     data = design(levels, 30)

@@ -82,7 +82,7 @@ def test_regions_sum_to_the_sentence_whatever_the_batch(
 
 
 def test_a_token_without_context_is_missing_not_zero(tmp_path, tiny, torch_env):
-    rows = [{"item": 1, "sentence": "The dog ran", "R": "dog ran"}]
+    rows = [{"item": 1, "sentence": "The dog ran", "R": "dog ran", "F": "The"}]
     whole = {"kind": "surprisal", "bos": False}
     measures = {
         "whole": whole,
@@ -96,6 +96,9 @@ def test_a_token_without_context_is_missing_not_zero(tmp_path, tiny, torch_env):
     assert np.isnan(whole["value"])
     assert whole["flags"] == "unscored"
     assert skipping["value"] == rest["value"] > 0
+    measures = {"m": measures["skipping"] | {"region": "F"}}
+    study = write_study(tmp_path, rows, models={"m": tiny / "gpt2"}, measures=measures)
+    assert values_of(torch_env, check_study(study), "m")["value"].isna().all()
 
 
 def test_a_missing_head_is_refused_even_if_the_config_claims_one(tmp_path, tiny, torch_env):

@@ -33,6 +33,7 @@ def read(folder, data, name="t.csv", options=""):
     )
     findings = Findings()
     design = read_design(load_study(folder / "s.yaml", findings))
+    design.check_levels({})
     findings.raise_errors()
     return design
 

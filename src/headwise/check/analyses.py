@@ -1,14 +1,17 @@
 """Resolve each analysis's columns, levels and comparisons, and plan its job."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from headwise.check.analysis_rows import (
     AnalysisCheck,
+    check_constant_within_items,
     check_regression,
     check_scan,
     warn_of_repeats,
 )
-from headwise.check.design import RUN_COLUMNS, Design
+from headwise.check.design import RESERVED, RUN_COLUMNS, Design
 from headwise.check.measures import MeasurePlan
 from headwise.check.scope import run_conditions, spell_where
 from headwise.files import Json
@@ -48,6 +51,8 @@ def plan_analysis(design: Design, name: str, measures: dict[str, MeasurePlan]) -
     if formula is None:
         return None
     checker = AnalysisCheck(design, name, analysis, measure)
+    if measure.spec.kind == "prediction" and not check_constant_within_items(checker, formula):
+        return None
     data = scope.observations(where or {})
     data = data if rows is None else data[data["row"].isin(rows)]
     if data.empty:
@@ -97,10 +102,16 @@ def _formula(design: Design, name: str, analysis: Analysis, kind: str) -> Formul
         design.file.error(key, '"formula" is missing. Add one, such as value ~ A + (1 | item).')
         return None
     try:
-        return parse_formula(analysis.formula)
+        formula = parse_formula(analysis.formula)
     except FormulaError as error:
         design.file.error((*key, "formula"), f"{error}.")
         return None
+    # The item column's own name will do for "item".
+    item, random = fold(design.file.study.columns.item), []
+    for effect in formula.random:
+        own = ("item" if fold(c) == item and c not in design.factors else c for c in effect.group)
+        random.append(replace(effect, group=tuple(own)))
+    return replace(formula, random=tuple(random))
 
 
 def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) -> pd.DataFrame:
@@ -115,8 +126,6 @@ def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) ->
             continue
         if column in design.file.study.factors and column not in design.factors:
             checker.sound = False  # already reported under factors
-        elif column in design.factors:
-            checker.error(key, f"{column} varies within an item, and a prediction is one per item.")
         elif column in ("item", "row", "value"):
             checker.error(key, f'"{column}" cannot be a predictor. Group by it: (1 | item).')
         elif column == "sentence" and not is_predictor:
@@ -124,6 +133,9 @@ def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) ->
         elif not design.table.has(column) or fold(column) in map(fold, scope.levels):
             choices = suggest(column, [*design.table.names, *known])
             checker.error(key, f'unknown column "{column}". {choices}')
+        elif column in RESERVED:
+            advice = f'Write "{column.capitalize()}" here; the table\'s header can stay.'
+            checker.error(key, f'"{column}" is a column of the results. {advice}')
         elif not is_predictor:
             extra[column] = design.table.filled(column, rows)
         elif looks_numeric(cells := design.table.column(column).loc[rows]) and key == "formula":

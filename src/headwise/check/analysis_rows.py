@@ -1,10 +1,11 @@
 """Check that an analysis's rows can support its method."""
 
+import math
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from headwise.check.design import Design
+from headwise.check.design import RUN_COLUMNS, Design
 from headwise.check.measures import MeasurePlan
 from headwise.formula import Formula
 from headwise.selection import OUTCOME_LEVELS, describe_cell
@@ -29,6 +30,40 @@ class AnalysisCheck:
     def caution(self, message: str) -> None:
         self.cautions.append(message)
         self.design.file.warn(("analyses", self.name), message)
+
+
+def check_constant_within_items(checker: AnalysisCheck, formula: Formula) -> bool:
+    """A prediction has one value per item, so it has no one value of a column that varies there."""
+    design, rows = checker.design, checker.measure.table_rows
+    for key, columns in (("formula", formula.columns), ("where", checker.analysis.where)):
+        for column in columns:
+            if column in RUN_COLUMNS or not (column in design.frame or design.table.has(column)):
+                continue
+            cells = design.frame[column] if column in design.frame else design.table.column(column)
+            if cells.loc[rows].groupby(design.frame["item"].loc[rows]).nunique().gt(1).any():
+                message = f"{column} varies within an item, and a prediction is one per item."
+                checker.error(key, f"{message} Take it out.")
+    return checker.sound
+
+
+def _warn_of_saturation(checker: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> None:
+    """lmer refuses a term with as many random effects as rows; say so before the models run."""
+    parts = {"": (formula, data)}
+    for factor in set(checker.analysis.follow_up or []) & set(data.columns):
+        parts[f" within {factor}"] = formula.without(factor), data[data[factor] == data[factor][0]]
+    for name, (own, rows) in sorted(parts.items()):
+        for effect in own.random:
+            widths = (
+                [len(checker.levels.get(v.column, "..")) - 1 for v in t] for t in effect.slopes
+            )
+            each = effect.intercept + sum(map(math.prod, widths))
+            known = effect.correlated and set(effect.group) <= set(rows.columns)
+            if known and (count := each * rows.groupby(list(effect.group)).ngroups) >= len(rows):
+                checker.design.file.warn(
+                    ("analyses", checker.name, "formula"),
+                    f"the fit{name} has {count} random effects for {len(rows)} rows, so R will "
+                    'refuse it. Remove the highest slope, or add "simplify: true".',
+                )
 
 
 def check_regression(checker: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> None:
@@ -56,6 +91,8 @@ def check_regression(checker: AnalysisCheck, formula: Formula, data: pd.DataFram
             checker.error("formula", f"{group} has one level, so it cannot be a random effect.")
         elif count == len(data):
             checker.error("formula", f"{group} has one row per level. Remove its random effect.")
+    if checker.sound and not binomial and not checker.analysis.simplify:
+        _warn_of_saturation(checker, formula, data)
     factors = [column for column in formula.fixed_columns if column in checker.levels]
     if known := [column for column in factors if column in data]:
         cells = pd.MultiIndex.from_product([checker.levels[c] for c in known], names=known)
@@ -83,11 +120,14 @@ def warn_of_repeats(
     checker: AnalysisCheck, formula: Formula, data: pd.DataFrame, kind: str
 ) -> None:
     """Rows that repeat one observation shrink the standard errors for nothing."""
+    tested = [formula.columns]
+    if kind == "welch":
+        tested = [[own.compare, *(own.within or [])] for own in checker.analysis.comparisons or []]
     for column in ("model", "epoch", "seed"):
-        if data[column].nunique() > 1 and column not in formula.columns:
+        if data[column].nunique() > 1 and any(column not in columns for columns in tested):
             checker.caution(
                 f"It pools {data[column].nunique()} levels of {column}, so each sentence counts "
-                f'more than once. Put {column} in the analysis, or choose one with "where".'
+                f'more than once. Put {column} in every test, or choose one with "where".'
             )
     if kind != "regression":
         return

@@ -62,6 +62,20 @@ class Design:
             return self.frame.index.to_series().astype(str)
         return self.table.column(column) if self.require(column, key) else None
 
+    def check_levels(self, where: Mapping[str, Sequence[str]]) -> None:
+        """Report the factor cells that are no level, but in rows that `where` leaves out, such
+        as fillers. A faulty cell cannot be what leaves its row out: it may be a typing slip."""
+        used = pd.Series(True, index=self.frame.index)
+        for column, wanted in where.items():
+            if column in self.factors:
+                levels = self.file.study.factors[column]
+                others = set(levels) - {match_level(text, levels) for text in wanted}
+                used &= ~self.frame[column].isin(others)
+            elif column not in RUN_COLUMNS and self.table.has(column):
+                used &= self.table.column(column).map(fold).isin([fold(text) for text in wanted])
+        for name in self.factors:
+            self.table.check_levels(name, self.file.study.factors[name], used.index[used])
+
     def rows_where(self, where: Mapping[str, Sequence[str]], key: Key) -> pd.Index | None:
         """Return the rows that pass the conditions on table columns, or None after an error."""
         keep, sound = pd.Series(True, index=self.frame.index), True

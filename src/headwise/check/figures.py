@@ -92,6 +92,9 @@ def _plan_figure(
         return {}
     plan = figure.model_dump() | {"where": where}
     if figure.kind == "tokens":
+        if len(known) < len(where):
+            message = 'its sentence is chosen before training. Pick one by "row", not by outcome.'
+            design.file.error((*key, "where"), message)
         return plan | {"matrices": _ask_matrices(design, key, measure, data, dumps)}
     varying = [factor for factor in _varying(measure) if data[factor].nunique() > 1]
     within = _WITHIN_PANEL[figure.kind]

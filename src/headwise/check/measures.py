@@ -31,6 +31,8 @@ class MeasurePlan:
     spec: Measure
     scope: Scope
     job: Json
+    table_rows: list[int]
+    """All the rows that it reads; a prediction reads several for each of its own."""
     links: dict[str, Links] = field(default_factory=dict)
 
     @property
@@ -53,8 +55,8 @@ def plan_measure(
         return None
     scope, outcomes = scoped
     described = measure.model_dump(by_alias=True)
-    plan = MeasurePlan(measure, scope, {"kind": measure.kind, "outcomes": outcomes})
     rows = scope.rows["row"].tolist()
+    plan = MeasurePlan(measure, scope, {"kind": measure.kind, "outcomes": outcomes}, rows)
     details: list[Json] = []
     if isinstance(measure, Accuracy):
         for model in scope.levels["model"]:

@@ -6,6 +6,7 @@ from headwise.check.scope import spell_where
 from headwise.files import Json
 from headwise.formula import parse_formula
 from headwise.problems import suggest
+from headwise.stats.coding import term_meanings
 from headwise.study.schema import Published, PublishedResult
 from headwise.study.yaml_text import Key
 
@@ -24,6 +25,12 @@ def plan_published(
         elif design.file.entry("measures", str(result.measure), key) and result.measure in measures:
             levels = measures[result.measure].scope.levels
             entry["where"] = spell_where(design, result.where, levels, (*key, "where"))
+            for column in ("model", "epoch"):
+                if len(result.where.get(column, levels[column])) > 1 and column not in (
+                    result.lowest or {}
+                ):
+                    message = f'it would average over {column}s. Choose one with "where".'
+                    design.file.error(key, message)
             entry["lowest"] = _spell_cell(design, result.lowest or {}, levels, (*key, "lowest"))
         results.append(entry)
     return published.model_dump(exclude={"results"}) | {"results": results}
@@ -51,11 +58,10 @@ def _check_test(design: Design, result: PublishedResult, settings: Json, key: Ke
     formula = parse_formula(settings["formula"])
     for column in result.within:
         formula = formula.without(column)
-    terms = [":".join(variable.render(str) for variable in term) for term in formula.fixed]
-    parts = {part.split("[")[0] for part in str(result.term).split(":")}
+    terms = ["(Intercept)", *term_meanings(formula, settings["levels"], settings["coding"])]
     if settings["kind"] != "regression":
         design.file.error(key, f"{result.analysis} is not a regression, so it has no terms.")
-    elif result.term != "(Intercept)" and parts not in [set(term.split(":")) for term in terms]:
+    elif sorted(str(result.term).split(":")) not in [sorted(term.split(":")) for term in terms]:
         message = f'"{result.term}" is not a term of that fit. {suggest(str(result.term), terms)}'
         design.file.error((*key, "term"), message)
     return {"within": within}

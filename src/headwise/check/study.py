@@ -43,6 +43,9 @@ def check_design(
     design: Design, cards: dict[str, ModelCard], shard_size: int = INPUTS_PER_SHARD
 ) -> Checked:
     file, study = design.file, design.file.study
+    wheres = [measure.where for measure in study.measures.values()]
+    for where in [{}] if study.training or not wheres else wheres:
+        design.check_levels(where)
     training, test_rows = None, None
     if study.training:
         training, test_rows = plan_training(design, study.training, cards) or (None, None)

@@ -14,6 +14,7 @@ from headwise.figures.means import draw_loss, draw_means, draw_profile
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
 from headwise.files import Json, read_json, write_json
+from headwise.formula import parse_formula
 from headwise.job import Progress
 from headwise.measures.describe import BINARY_KINDS, axis_label
 from headwise.measures.dumps import attention_by_key, read_dump
@@ -51,11 +52,8 @@ def _drawings(study: Json, folder: Path) -> Iterator[tuple[str, Json, Drawing]]:
     for main, names in alternative_sets(analyses).items():
         fits = {name: read_json(folder / "fits" / name / "fit.json") for name in names}
         measures = [study["measures"][analyses[name]["measure"]]["described"] for name in names]
-        units = {
-            "log-odds" if "logistic" in fits[name]["method"] else _unit(measure)
-            for name, measure in zip(names, measures, strict=True)
-            if fits[name]["method"]
-        }
+        own = zip(fits.values(), measures, strict=True)
+        units = {_unit(fit, measure) for fit, measure in own if fit["method"]}
         drawing = draw_alternatives(names, fits, " or ".join(sorted(units)))
         yield f"{main}_alternatives", {"section": analyses[names[1]]["section"]}, drawing
     for name, analysis in analyses.items():
@@ -65,9 +63,12 @@ def _drawings(study: Json, folder: Path) -> Iterator[tuple[str, Json, Drawing]]:
             yield f"{name}_map", {"section": analysis["section"]}, draw_scan(tests, measure)
 
 
-def _unit(measure: Json) -> str:
-    label = axis_label(measure)
-    return "proportion" if measure["kind"] in BINARY_KINDS else label[0].lower() + label[1:]
+def _unit(fit: Json, measure: Json) -> str:
+    if "logistic" in fit["method"]:
+        return "log-odds"
+    label, scale = axis_label(measure), parse_formula(fit["formula"]).response.function
+    unit = "proportion" if measure["kind"] in BINARY_KINDS else label[0].lower() + label[1:]
+    return f"{scale} of {unit}" if scale else unit
 
 
 def _listed_figure(spec: Json, measure: Json, folder: Path) -> Drawing:

@@ -74,10 +74,13 @@ class Session:
             folder = self._home / self.folder(study)
             if (report := folder / "report.html").is_file():
                 print(f"Report: {report}", flush=True)
-            for name in plan["analyses"]:
+            for name, analysis in plan["analyses"].items():
                 record = folder / "fits" / name / "fit.json"
-                if record.is_file() and (fit := read_json(record))["status"] == "failed":
-                    failed.append(f"The analysis {name} of {study} failed: {fit['reason']}")
+                is_fit = analysis["settings"]["kind"] != "scan" and record.is_file()
+                fit = read_json(record) if is_fit else None
+                for part in [fit, *fit["follow_ups"]] if fit else []:
+                    if part["status"] == "failed":
+                        failed.append(f"The analysis {name} of {study} failed: {part['reason']}")
         if failed:
             print("\n".join(failed), file=sys.stderr, flush=True)
             os._exit(1)  # the only way to change the status this late

@@ -18,6 +18,8 @@ def _scores(sources: Sources, run: Json) -> dict[str, np.ndarray]:
 def _total(bits: np.ndarray, tokens: Sequence[int] | np.ndarray, sources: Sources) -> float:
     """By the chain rule a region's surprisal is a sum. A partial sum would understate it."""
     own = bits[np.asarray(tokens, dtype=int)]
+    if sources.measure["kind"] == "surprisal" and np.isnan(own).all():
+        return np.nan  # only a suite's convention makes a region without a score 0
     return float(np.nansum(own) if sources.measure["unscored"] == "skip" else own.sum())
 
 

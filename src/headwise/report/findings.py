@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from headwise.files import Json
+from headwise.formula import parse_formula
 from headwise.measures.describe import phrase
 from headwise.problems import counted
 from headwise.report.numbers import number, p_statement, test_statement
@@ -44,7 +45,7 @@ def findings(results: Results, section: str | None) -> list[Finding]:
     # An alternative is told through its comparison, which shows each of its terms.
     sets = {names[1]: (main, names) for main, names in alternative_sets(analyses).items()}
     return [
-        _survival(*sets[name], results.fits) if name in sets else _finding(results, name)
+        _survival(*sets[name], results) if name in sets else _finding(results, name)
         for name in own
         if name in sets or not analyses[name]["alternative_to"]
     ]
@@ -56,16 +57,29 @@ def _finding(results: Results, name: str) -> Finding:
     where = {"model": measure["levels"]["model"]} | analysis["where"]
     subject = f"{phrase(measure['described'], with_head=kind != 'scan')}; {describe_where(where)}"
     finding = Finding(analysis["title"] or name, subject)
+    finding.doubts = _doubts(results, name)
     if fit["status"] != "ok":
-        lead = "This analysis failed." if fit["status"] == "failed" else "Not estimable."
-        finding.doubts.append(f"{lead} {fit['reason']}")
-    elif kind == "scan":
+        return finding
+    if kind == "scan":
         _tell_scan(finding, fit)
     else:
-        _tell_fit(finding, fit, analysis["settings"], _QUANTITY[measure["kind"]])
-    finding.doubts += [text for flag, text in _DOUBTS.items() if flag in fit.get("flags", [])]
-    finding.doubts += analysis["settings"]["cautions"]
+        quantity, scale = (
+            _QUANTITY[measure["kind"]],
+            parse_formula(fit["formula"]).response.function,
+        )
+        _tell_fit(finding, fit, analysis["settings"], quantity + (f" ({scale})" if scale else ""))
+        finding.subject += f"; estimates are on the {scale} scale" if scale else ""
     return finding
+
+
+def _doubts(results: Results, name: str) -> list[str]:
+    fit = results.fits[name]
+    lead = {"failed": "This analysis failed.", "not_estimable": "Not estimable."}.get(fit["status"])
+    return [
+        *([f"{lead} {fit['reason']}"] if lead else []),
+        *(text for flag, text in _DOUBTS.items() if flag in fit.get("flags", [])),
+        *results.plan["analyses"][name]["settings"]["cautions"],
+    ]
 
 
 def _tell_fit(finding: Finding, fit: Json, settings: Json, quantity: str) -> None:
@@ -109,17 +123,23 @@ def _claim(test: Json, settings: Json, quantity: str) -> str:
                 pair = f"{factor} = {first} than for {second}"
                 return f"{quantity} was {_direction(test)} for {pair}{held}"
     sign = "positive" if test["estimate"] > 0 else "negative"
-    return f"{_name(term)} was {sign}" + (f": {test['meaning']}" if test["meaning"] else "")
+    return f"{_name(test)} was {sign}" + (f": {test['meaning']}" if test["meaning"] else "")
 
 
 def _no_claim(test: Json) -> str:
-    return f"{_name(test['term'])} was {'not tested' if test['p'] is None else 'not significant'}"
+    """Where a term is not a plain average effect, a null result must say what it is."""
+    verdict = "not tested" if test["p"] is None else "not significant"
+    partial = "[" in test["term"] or ", at " in test["meaning"]
+    return f"{_name(test)} was {verdict}" + (f": {test['meaning']}" if partial else "")
 
 
-def _name(term: str) -> str:
+def _name(test: Json) -> str:
+    term, meaning = test["term"], test["meaning"]
     if term == "(Intercept)":
         return "The intercept"
-    return f"The {term} interaction" if ":" in term else f"The effect of {term}"
+    if " × " in meaning:
+        return f"The {term} interaction"
+    return f"The effect of {term}" if meaning and ":" not in term else f"The term {term}"
 
 
 def _tell_scan(finding: Finding, scan: Json) -> None:
@@ -136,7 +156,8 @@ def _tell_scan(finding: Finding, scan: Json) -> None:
         (finding.effects if count else finding.other).append(text)
 
 
-def _survival(main: str, names: list[str], fits: dict[str, Json]) -> Finding:
+def _survival(main: str, names: list[str], results: Results) -> Finding:
+    fits = results.fits
     finding = Finding(f"Does {main} survive?", f"set beside {', '.join(names[1:])}")
     stable = []
     for term in compare_alternatives(names, fits):
@@ -157,11 +178,7 @@ def _survival(main: str, names: list[str], fits: dict[str, Json]) -> Finding:
             finding.other.append(f"{term['term']} is {states}.")
     if stable:
         finding.other.insert(0, f"The conclusion is the same throughout for {', '.join(stable)}.")
-    for name in names:
-        if fits[name]["status"] == "failed":
-            finding.doubts.append(f"{name} failed. {fits[name]['reason']}")
-        elif "not_converged" in fits[name]["flags"]:
-            finding.doubts.append(f"{name} did not converge; do not rely on it.")
+    finding.doubts = [f"{name}: {doubt}" for name in names for doubt in _doubts(results, name)]
     return finding
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 
 from headwise import __version__
 from headwise.files import Json, read_json
-from headwise.measures.describe import BINARY_KINDS
 from headwise.selection import describe_cell
 from headwise.stats.reproduction import reproduce
 from headwise.tables import read_parquet
@@ -47,9 +46,9 @@ def read_results(plan: Json, folder: Path, records: Sequence[str]) -> Results:
         file = "scan.json" if analysis["settings"]["kind"] == "scan" else "fit.json"
         fits[name] = read_json(folder / "fits" / name / file)
 
-    def read_measure(name: str) -> tuple[pd.DataFrame, bool]:
-        binary = plan["measures"][name]["kind"] in BINARY_KINDS
-        return read_parquet(folder / "measures" / f"{name}.parquet"), binary
+    def read_measure(name: str) -> tuple[pd.DataFrame, str]:
+        kind = plan["measures"][name]["kind"]
+        return read_parquet(folder / "measures" / f"{name}.parquet"), kind
 
     jobs = [
         {"job": Path(path).relative_to(folder).with_suffix("").as_posix(), **read_json(path)}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from headwise.formula import Formula
+from headwise.formula import Formula, Term, Variable
 from headwise.selection import Where
 
 
@@ -35,25 +35,40 @@ def contrasts(levels: Sequence[str], coding: str) -> list[Contrast]:
 
 
 def term_meanings(formula: Formula, levels: Where, coding: str) -> dict[str, str]:
-    """Describe each term that R will name after its contrasts, keyed as R orders its parts."""
+    """Describe each coefficient, under the name that R gives it."""
     order = list(dict.fromkeys(variable for term in formula.fixed for variable in term))
     meanings = {}
     for term in formula.fixed:
-        parts = [
-            [(v.column + c.suffix, c.meaning) for c in contrasts(levels[v.column], coding)]
-            if v.column in levels
-            else [(v.render(str), f"per unit of {v.render(str)}")]
-            for v in sorted(term, key=order.index)
-        ]
+        nesting = [v for v in term if v.column in levels and _is_nesting(v, term, formula)]
+        # Each part: its name in R, what it contrasts, and what it holds fixed.
+        parts: list[list[tuple[str, str, str]]] = []
+        for v in sorted(term, key=order.index):
+            if v in nesting:
+                parts.append(
+                    [(v.column + own, "", f"{v.column} = {own}") for own in levels[v.column]]
+                )
+            elif v.column in levels:
+                own = contrasts(levels[v.column], coding)
+                parts.append([(v.column + c.suffix, c.meaning, "") for c in own])
+            else:
+                parts.append([(v.render(str), f"per unit of {v.render(str)}", "")])
         partners = [v for other in formula.fixed if set(term) < set(other) for v in other]
         # A term is an average over centred partners, but holds only at zero of the others.
-        fixed_at = [
+        at_zero = [
             f"{v.column} = {levels[v.column][0]}" if v.column in levels else f"{v.render(str)} = 0"
             for v in dict.fromkeys(partners)
             if v not in term and (coding == "treatment" or v.column not in levels)
         ]
         for chosen in product(*parts):
-            words = [m if len(chosen) == 1 or m[0] == "½" else f"({m})" for _, m in chosen]
-            condition = f", at {', '.join(fixed_at)}" if fixed_at else ""
-            meanings[":".join(name for name, _ in chosen)] = " × ".join(words) + condition
+            names, compared, held = (list(filter(None, own)) for own in zip(*chosen, strict=True))
+            words = [m if len(compared) == 1 or m[0] == "½" else f"({m})" for m in compared]
+            condition = f", at {', '.join(held + at_zero)}" if held or at_zero else ""
+            meanings[":".join(names)] = " × ".join(words) + condition if words else ""
     return meanings
+
+
+def _is_nesting(variable: Variable, term: Term, formula: Formula) -> bool:
+    """In A/B, R gives B's effect at each level of A, because B has no term of its own."""
+    rest = set(term) - {variable}
+    earlier = sorted(formula.fixed, key=len)
+    return bool(rest) and not any(rest <= set(other) for other in earlier[: earlier.index(term)])

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pandas as pd
 
 from headwise.files import Json
+from headwise.measures.describe import BINARY_KINDS
 from headwise.selection import describe_cell, describe_where, select
 from headwise.stats.alternatives import find_term
 from headwise.stats.tables import ALPHA
@@ -22,9 +23,9 @@ Row = tuple[str, str, str, str, str, str]
 def reproduce(
     published: Json | None,
     fits: Mapping[str, Json],
-    read_measure: Callable[[str], tuple[pd.DataFrame, bool]],
+    read_measure: Callable[[str], tuple[pd.DataFrame, str]],
 ) -> pd.DataFrame:
-    """`read_measure` returns a measure's table, and whether its values are 0 or 1."""
+    """`read_measure` returns a measure's table, and its kind."""
     rows: list[Row] = []
     for result in published["results"] if published else []:
         exact = bool(published and published["compare"] == "values")
@@ -89,12 +90,13 @@ def _find_contrast(fit: Json, result: Json) -> Json:
     return {}
 
 
-def _of_measure(result: Json, values: pd.DataFrame, binary: bool, exact: bool) -> Iterator[Row]:
+def _of_measure(result: Json, values: pd.DataFrame, kind: str, exact: bool) -> Iterator[Row]:
     chosen = select(values, result["where"]).dropna(subset="value")
+    binary = kind in BINARY_KINDS
     name, term = result["measure"], describe_where(result["where"])
     if "mean" in result:
         mean = chosen["value"].mean() * (100 if binary else 1) if len(chosen) else None
-        verdict = judge(result["mean"], mean, exact, signed=not binary)
+        verdict = judge(result["mean"], mean, exact, signed=kind == "preference")
         yield name, term, "mean (%)" if binary else "mean", result["mean"], _shown(mean), verdict
     if cell := result["lowest"]:
         means = chosen.groupby([chosen[column].astype(str) for column in cell])["value"].mean()

@@ -70,14 +70,16 @@ class Table:
         return cells
 
     def levels(self, name: str, declared: Sequence[str]) -> pd.Series:
-        """Return the column with each cell spelled as its declared level."""
-        cells = self.filled(name)
-        spelling = {cell: match_level(cell, declared) for cell in cells.unique()}
-        for cell, level in spelling.items():
-            if cell and level is None:
+        """Return the column with each cell that names a declared level spelled as that level."""
+        cells = self.column(name)
+        return cells.map({cell: match_level(cell, declared) or cell for cell in cells.unique()})
+
+    def check_levels(self, name: str, declared: Sequence[str], rows: Sequence[int]) -> None:
+        cells = self.filled(name, rows)
+        for cell in cells.unique():
+            if cell and match_level(cell, declared) is None:
                 message = f'"{cell}" is not a level of {name}. {suggest(cell, declared)}'
                 self.error(name, message, cells.index[cells == cell])
-        return cells.map({cell: level or cell for cell, level in spelling.items()})
 
     def numbers(self, name: str, rows: Sequence[int], decimal: str | None) -> pd.Series:
         cells = self.filled(name, rows).str.replace("−", "-")
