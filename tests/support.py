@@ -41,6 +41,7 @@ class Worker:
             "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": str(ROOT / "src"),
             "PYTHONNOUSERSITE": "1",
+            "OMP_NUM_THREADS": "1",  # the tests run in two processes
         }
         self.environment.pop("HEADWISE_HOST_PREFIX", None)
         self.prefix = prefix

@@ -91,3 +91,13 @@ def test_the_report_says_which_null_results_depend_on_masking(results):
     assert "<li>Cue changes: it is not significant in dobj (" in page
     assert "<li>GP changes: it is not significant in nsubj (" in page
     assert "<li>GP:Cue changes: it is not significant in dobj (" not in page
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_default_items_are_new(kind):
+    own = pd.read_csv(ROOT / "resources" / f"garden_path_{kind}.tsv", sep="\t")
+    assert own["sentence"].nunique() == 192
+    assert set(own.groupby(["GP", "Cue", "Length"])["item"].nunique()) == {24}
+    authors = pd.concat(pd.read_excel(shared(f"garden-path/NPZ-{name}.xlsx")) for name in KINDS)
+    assert not set(own["Noun"]) & set(authors["From"])
+    assert not set(own["FirstVerb"]) & set(authors.query("Dependency == 'dobj'")["To"])

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 from one_node_slurm import UnavailableError, one_node_slurm
-from support import ONE_THREAD, result_tables, run, started, wait_for_text
+from support import ONE_THREAD, headwise, result_tables, run, started, wait_for_text, write_study
 
 # This cluster keeps no accounts, so the plugin must ask squeue.
 QUICK = ("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "2")
@@ -51,3 +51,27 @@ def test_a_cluster_run_survives_a_cancelled_epoch_and_equals_the_local_one(
     ]
     assert retry["TimeLimit"] > cancelled["TimeLimit"]
     assert len(jobs) == 6  # epoch 0, three of training, one forward pass, and one for all the rest
+
+
+@pytest.mark.slow
+def test_consecutive_epochs_can_share_an_allocation(tmp_path, slurm, undisturbed):
+    study, expected, _ = undisturbed
+    arguments = ("--profile", "slurm", *QUICK, *ONE_THREAD, "epochs_per_job=2")
+    headwise("run", study, "--out", tmp_path, *arguments, env=slurm)
+    assert result_tables(tmp_path / "study") == expected
+    records = run(["scontrol", "show", "job", "-o"], env=slurm).splitlines()
+    (training,) = (record for record in records if "train_epoch" in record)
+    assert re.search(r"TresPerJob=\S*gpu:1\b", training)
+
+
+@pytest.mark.parametrize(
+    ("place", "env"), [("cluster", "torch-cuda.yaml"), ("local", "torch.yaml")]
+)
+def test_a_login_node_fetches_the_cuda_build_and_a_laptop_does_not(tmp_path, tiny, place, env):
+    study = write_study(
+        tmp_path, models={"m": tiny / "gpt2"}, measures={"m": {"kind": "surprisal"}}
+    )
+    # Listing the envs instead of making them spares a download of gigabytes.
+    variables = {"HEADWISE_FETCH": place, "CUDA_VISIBLE_DEVICES": ""}
+    listing = headwise("run", study, "--out", tmp_path, "--list-conda-envs", env=variables)
+    assert re.findall(r"torch[\w-]*\.yaml", listing) == [env]

@@ -200,3 +200,17 @@ def test_the_workflow_is_lint_free_and_formatted():
     tools = Path(sys.executable).parent
     assert "good condition" in run([tools / "snakemake", "--lint"], cwd=ROOT)
     run([tools / "snakefmt", "--check", "Snakefile", "workflow"], cwd=ROOT)
+
+
+def test_a_fetched_study_runs_offline(tmp_path, envs):
+    model = "distilbert/distilgpt2"
+    study = write_study(
+        tmp_path, garden_rows(1), models={"m": model}, measures={"m": {"kind": "surprisal"}}
+    )
+    cache = {"HF_HUB_CACHE": str(tmp_path / "hub")}
+    headwise("fetch", study, "--out", tmp_path / "login", env=cache)
+    assert list(tmp_path.glob("hub/*/snapshots/*/model.safetensors"))
+    offline = cache | {"HF_HUB_OFFLINE": "1"}
+    assert "Report: " in headwise(
+        "run", study, "--out", tmp_path / "node", *ONE_THREAD, env=offline
+    )

@@ -65,8 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             print(summarise(check_study(arguments.study)))
         else:
-            fetch = ["--conda-create-envs-only"] if arguments.command == "fetch" else []
-            _run(arguments.study, arguments.out, [*passed_on, *fetch])
+            _run(arguments.study, arguments.out, passed_on, arguments.command == "fetch")
     except InputError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
@@ -75,13 +74,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(study: Path, out: Path, arguments: Sequence[str]) -> None:
-    from headwise.launch.command import snakemake_command
+def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None:
+    from headwise.launch.command import FETCH_VARIABLE, names_cluster, snakemake_command
 
     if not study.is_file():
         raise refusal(str(study), "", "there is no such study file. Check the path.")
     if set(study.stem) & set("{}'\"$`\\") or study.stem.startswith("-"):
         raise refusal(str(study), "", "its name becomes a folder. Use letters, digits and spaces.")
+    if fetch_only:
+        os.environ[FETCH_VARIABLE] = "cluster" if names_cluster(arguments) else "local"
+        arguments = [*arguments, "--conda-create-envs-only"]
     try:
         command = snakemake_command(study, out, arguments)
     except OSError as error:

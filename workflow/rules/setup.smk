@@ -1,11 +1,13 @@
 # Get conda, and start the session that checks each study when the DAG first needs it.
 
 import atexit
+import os
 from functools import partial
 
 from snakemake.logging import logger
 
 from headwise.launch.code_digest import script_digest
+from headwise.launch.command import FETCH_VARIABLE
 from headwise.launch.conda import envs_folder, prepare_conda
 from headwise.launch.session import Launch, Session, study_name
 
@@ -20,8 +22,12 @@ if workflow.is_main_process:
 
 
 def launch():
-    # Snakemake knows its executor only after it has read the Snakefile.
-    return Launch(workflow.is_main_process, workflow.dryrun, workflow.non_local_exec)
+    # Snakemake knows its executor only after it has read the Snakefile. It has none at all for
+    # --dag, --summary and the like, or when it only makes envs, as the fetch commands have it do.
+    fetch = os.environ.get(FETCH_VARIABLE)
+    only_looks = workflow.dryrun or (workflow.executor_plugin is None and not fetch)
+    on_cluster = fetch == "cluster" or workflow.non_local_exec
+    return Launch(workflow.is_main_process, only_looks, on_cluster)
 
 
 def finished():
