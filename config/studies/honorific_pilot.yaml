@@ -6,7 +6,7 @@ description: >
 stimuli:
   # With the authors' sentences, name their table instead; docs/honorific.md lists the columns.
   file: ../../resources/korean_control_lexicon.yaml
-  generate: {NP1: 400, NP2: 400}
+  generate: {NP1: 256, NP2: 256}
 factors:
   control: [NP1, NP2]
   NP1: [H, NH]
@@ -17,7 +17,7 @@ models:
 
 training:
   label: grammatical
-  split: {test: 0.4}
+  split: {test: 0.375}
   epochs: 2
   seeds: [42]
   batch_size: 16
@@ -104,5 +104,15 @@ figures:
     {kind: lines, measure: accuracy, by: [epoch, control, model, NP1, NP2], section: Beyond the paper}
   preference_by_head:
     {kind: heatmap, measure: preference, by: [model, epoch], section: Beyond the paper}
-  pretrained_no_bos: {kind: bars, measure: pretrained_no_bos, by: [control], section: Beyond the paper}
-  pretrained_bos: {kind: bars, measure: pretrained_bos, by: [control], section: Beyond the paper}
+  pretrained_no_bos:
+    title: The pretrained causal model, without a BOS token
+    kind: bars
+    measure: pretrained_no_bos
+    by: [control]
+    section: Beyond the paper
+  pretrained_bos:
+    title: The pretrained causal model, with a BOS token
+    kind: bars
+    measure: pretrained_bos
+    by: [control]
+    section: Beyond the paper

@@ -104,8 +104,18 @@ figures:
     {kind: lines, measure: accuracy, by: [epoch, control, model, NP1, NP2], section: Beyond the paper}
   preference_by_head:
     {kind: heatmap, measure: preference, by: [model, epoch], section: Beyond the paper}
-  pretrained_no_bos: {kind: bars, measure: pretrained_no_bos, by: [control], section: Beyond the paper}
-  pretrained_bos: {kind: bars, measure: pretrained_bos, by: [control], section: Beyond the paper}
+  pretrained_no_bos:
+    title: The pretrained causal model, without a BOS token
+    kind: bars
+    measure: pretrained_no_bos
+    by: [control]
+    section: Beyond the paper
+  pretrained_bos:
+    title: The pretrained causal model, with a BOS token
+    kind: bars
+    measure: pretrained_bos
+    by: [control]
+    section: Beyond the paper
 
 published:
   source: Kwon & Mun (2025), PACLIC 39

@@ -25,6 +25,7 @@ _DOUBTS = {
     "not_converged": "The fit did not converge; do not rely on it.",
     "dropped_terms": "Some terms are not estimable, and the others assume that they are zero.",
     "separation": "Some cells are all right or all wrong, so tests that need them are withheld.",
+    "uniform_cells": "Some cells are all right or all wrong, where a t test is only a rough guide.",
     "singular": "The fit is singular.",
 }
 

@@ -72,6 +72,8 @@ def fit_in_r(
         fit.cautions.append(f"{missing} of {len(data)} values are missing and were left out.")
         fit.flags.append("missing_values")
     fit.cautions += describe_weak_cells(cells, factors, script.binomial)
+    if welch and script.binomial and cells["mean"].isin([0, 1]).any():
+        fit.flags.append("uniform_cells")
     informative = informative_rows(complete, factors) | (welch or not script.binomial)
     if reason := _obstacle(complete, script, informative):
         fit.status, fit.reason = "not_estimable", reason
