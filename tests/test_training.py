@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from support import (
     ONE_THREAD,
     edit_study,
+    garden_rows,
     headwise,
     planned_jobs,
     read_tsv,
     started,
     trained_study,
     wait_for_text,
+    write_study,
 )
 
 from headwise.check.study import check_study
@@ -119,6 +121,32 @@ def test_training_equals_the_textbook_loop(tmp_path, tiny, torch_env, label, dec
         "tuning.distance_from_plain_loop", model, settings, examples, 7, weights
     )
     assert apart < moved / 50
+
+
+def test_several_seeds_and_no_factors(tmp_path, tiny):
+    attention = {"kind": "attention", "from": "Noun", "to": "FirstVerb"}
+    study = write_study(
+        tmp_path,
+        garden_rows(12),
+        models={"m": tiny / "gpt2"},
+        training={"label": "Cue", "epochs": 1, "seeds": [1, 2], "split": {"test": 0.5}},
+        measures={
+            "accuracy": {"kind": "accuracy"},
+            "slips": attention | {"where": {"epoch": 0, "outcome": "incorrect"}},
+        },
+        analyses={"a": {"measure": "accuracy", "formula": "value ~ seed", "where": {"epoch": 1}}},
+    )
+    headwise("run", study, "--out", tmp_path, *ONE_THREAD)
+    predictions = pd.read_parquet(tmp_path / "study/predictions.parquet")
+    one, two = (part for _, part in predictions.query("epoch == 1").groupby("seed"))
+    assert list(one["row"]) == list(two["row"])
+    assert not np.allclose(one["probability"], two["probability"])
+    shares = [(part["outcome"] == "correct").mean() for part in (one, two)]
+    odds = [share / (1 - share) for share in shares]
+    found = read_tsv(tmp_path / "study/fits/a/coefficients.tsv").set_index("term")["estimate"]
+    assert found["seed"] == pytest.approx(np.log(odds[0] / odds[1]), abs=1e-6)
+    slips = pd.read_parquet(tmp_path / "study/measures/slips.parquet")
+    assert len(slips) == len(predictions.query("epoch == 0 and outcome == 'incorrect'"))
 
 
 def test_a_head_that_reads_padding_is_stopped(tmp_path, tiny, torch_env):

@@ -29,7 +29,7 @@ def phrase(measure: Json, with_head: bool = True) -> str:
             f"“{measure['region']}”" if measure["region"] else "the whole sentence"
         )
     source = f"“{measure['from']}”" + (" (masked)" if measure["mask_query"] else "")
-    head = " over all heads" if measure["head"] == "mean" else f" at head {measure['head']}"
+    head = ", averaged over heads" if measure["head"] == "mean" else f" at head {measure['head']}"
     if kind == "attention":
         text = f"attention from {source} to “{measure['to']}”"
     else:

@@ -69,7 +69,8 @@ def _finding(results: Results, name: str) -> Finding:
             parse_formula(fit["formula"]).response.function,
         )
         _tell_fit(finding, fit, analysis["settings"], quantity + (f" ({scale})" if scale else ""))
-        finding.subject += f"; estimates are on the {scale} scale" if scale else ""
+        if scale := "log-odds" if "logistic" in fit["method"] else scale:
+            finding.subject += f"; estimates are on the {scale} scale"
     return finding
 
 
