@@ -115,6 +115,7 @@ def minicons_agreement(bert: Subject, gpt2: Subject, sentences: Sequence[str]) -
     from minicons.scorer import IncrementalLMScorer, MaskedLMScorer
 
     causal, masked = IncrementalLMScorer(str(gpt2.folder)), MaskedLMScorer(str(bert.folder))
+    masked.tokenizer.batch_encode_plus = masked.tokenizer  # a name that transformers 5 dropped
     methods = {
         "causal": (gpt2, causal, {"bos_token": True}),
         "word_boundary": (gpt2, causal, {"bos_token": True, "bow_correction": True}),
