@@ -6,7 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 from one_node_slurm import UnavailableError, one_node_slurm
-from support import ONE_THREAD, headwise, result_tables, run, started, wait_for_text, write_study
+from support import ONE_THREAD, ROOT, headwise, result_tables, run, started, wait_for_text, write_study
+
+from headwise.launch.start import Placement, find_placement
 
 # This cluster keeps no accounts, so the plugin must ask squeue.
 QUICK = ("--slurm-status-command", "squeue", "--slurm-init-seconds-before-status-checks", "2")
@@ -75,3 +77,28 @@ def test_a_login_node_fetches_the_cuda_build_and_a_laptop_does_not(tmp_path, tin
     variables = {"HEADWISE_FETCH": place, "CUDA_VISIBLE_DEVICES": ""}
     listing = headwise("run", study, "--out", tmp_path, "--list-conda-envs", env=variables)
     assert re.findall(r"torch[\w-]*\.yaml", listing) == [env]
+
+
+@pytest.mark.parametrize(
+    ("profile", "on_cluster", "names_cores"),
+    [
+        ("keep-going: true", False, False),
+        ("cores: 3", False, True),
+        ("executor: local\njobs: 3", False, True),
+        ("executor: slurm", True, False),
+    ],
+)
+def test_a_profile_means_a_cluster_only_if_its_executor_does(
+    tmp_path, monkeypatch, profile, on_cluster, names_cores
+):
+    (tmp_path / "config.yaml").write_text(profile)
+    expected = Placement(on_cluster, names_cores)
+    assert find_placement(["--profile", str(tmp_path)]) == expected
+    monkeypatch.setenv("SNAKEMAKE_PROFILE", str(tmp_path))
+    assert find_placement(["paper"]) == expected
+
+
+def test_the_bundled_profile_and_a_named_executor():
+    assert find_placement(["--profile", str(ROOT / "profiles" / "slurm")]).on_cluster
+    assert find_placement(["-e", "slurm"]).on_cluster
+    assert not find_placement(["--executor", "local"]).on_cluster

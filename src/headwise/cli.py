@@ -75,17 +75,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None:
-    from headwise.launch.command import FETCH_VARIABLE, names_cluster, snakemake_command
+    from headwise.launch.command import snakemake_arguments
+    from headwise.launch.start import start_snakemake
 
     if not study.is_file():
         raise refusal(str(study), "", "there is no such study file. Check the path.")
     if set(study.stem) & set("{}'\"$`\\") or study.stem.startswith("-"):
         raise refusal(str(study), "", "its name becomes a folder. Use letters, digits and spaces.")
-    if fetch_only:
-        os.environ[FETCH_VARIABLE] = "cluster" if names_cluster(arguments) else "local"
-        arguments = [*arguments, "--conda-create-envs-only"]
     try:
-        command = snakemake_command(study, out, arguments)
+        arguments = snakemake_arguments(study, out, arguments)
     except OSError as error:
         message = f"cannot be written ({error.strerror}). Choose another --out."
         raise refusal(str(out), "", message) from None
@@ -93,4 +91,4 @@ def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None
     for name in ("HEADWISE_DATA", "HEADWISE_CACHE", "HF_HOME", "HF_HUB_CACHE"):
         if folder := os.environ.get(name):
             os.environ[name] = str(Path(folder).expanduser().resolve())
-    os.execv(command[0], command)
+    start_snakemake(arguments, fetch_only)

@@ -24,6 +24,14 @@ def present_levels(frame: pd.DataFrame, column: str, order: Where) -> list[str]:
     return [level for level in order[column] if level in seen] if column in order else seen
 
 
+def parse_head(name: str) -> tuple[int, int] | None:
+    """Return the layer and head of "8-10", counted from 1, or None for "mean"."""
+    if name == "mean":
+        return None
+    layer, head = name.split("-")
+    return int(layer), int(head)
+
+
 def describe_where(where: Where) -> str:
     return ", ".join(f"{column} = {' or '.join(levels)}" for column, levels in where.items())
 

@@ -7,9 +7,9 @@ from functools import partial
 from snakemake.logging import logger
 
 from headwise.launch.code_digest import script_digest
-from headwise.launch.command import FETCH_VARIABLE
 from headwise.launch.conda import envs_folder, prepare_conda
 from headwise.launch.session import Launch, Session, study_name
+from headwise.launch.start import FETCH_VARIABLE
 
 if workflow.is_main_process:
     conda_base = prepare_conda()

@@ -2,6 +2,7 @@
 
 from headwise.check.encoding import EncodedRows
 from headwise.check.links import Links
+from headwise.selection import parse_head
 from headwise.stimuli.regions import Span
 from headwise.study.schema import Attention, Preference
 from headwise.study.yaml_text import Key
@@ -56,8 +57,8 @@ def _check_model(measure: Attention | Preference, encoded: EncodedRows, key: Key
     """Return the mask token, if the measure wants it and the model has it."""
     card, file = encoded.card, encoded.design.file
     narrow = 'or leave the model out with "where: {model: …}"'
-    if measure.head != "mean":
-        layer, head = map(int, measure.head.split("-"))
+    if chosen := parse_head(measure.head):
+        layer, head = chosen
         if layer > card.layers or head > card.heads:
             file.error(
                 (*key, "head"),

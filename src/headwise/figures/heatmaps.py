@@ -12,7 +12,7 @@ from headwise.figures.style import Drawing
 from headwise.files import Json
 from headwise.measures.describe import axis_label, phrase
 from headwise.measures.heads import HeadBlock
-from headwise.selection import Where, select
+from headwise.selection import Where, parse_head, select
 from headwise.stats.tables import ALPHA
 
 MOST_TICKS = 12
@@ -83,9 +83,9 @@ def _draw_maps(
 
 
 def _circle(axes: Sequence[Any], head: str, colour: str) -> str:
-    if head == "mean":
+    if not (chosen := parse_head(head)):
         return ""
-    layer, number = map(int, head.split("-"))
+    layer, number = chosen
     for axis in axes:
         size = 170 if len(axes) <= 4 else 80
         look = {"facecolors": "none", "linewidths": 1.1, "clip_on": False}

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from headwise.figures import style
 from headwise.figures.style import Drawing
 from headwise.files import Json
+from headwise.selection import parse_head
 
 NOT_A_WORD = "(special)"
 
@@ -26,11 +27,11 @@ def draw_tokens(specs: Sequence[Json], attention: Sequence[np.ndarray], head: st
     figure = Figure(figsize=(style.PAGE_WIDTH_INCHES, 3.2 * len(specs)))
     rows = figure.subplots(len(specs), 2, squeeze=False)
     for axes, spec, every_head in zip(rows, specs, attention, strict=True):
-        if head == "mean":
-            matrix = every_head.mean(axis=(2, 3))
-        else:
-            layer, number = map(int, head.split("-"))
+        if chosen := parse_head(head):
+            layer, number = chosen
             matrix = every_head[:, :, layer - 1, number - 1]
+        else:
+            matrix = every_head.mean(axis=(2, 3))
         numbers, merged = merge_into_words(matrix, spec["token_words"])
         words = [spec["sentence"].split(" ")[n] if n >= 0 else NOT_A_WORD for n in numbers]
         views = {"token": (matrix, spec["tokens"]), "word": (merged, words)}

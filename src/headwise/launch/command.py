@@ -1,12 +1,8 @@
-"""Build the Snakemake command that runs one study file from any folder."""
+"""Build the Snakemake arguments that run one study file from any folder."""
 
 import json
-import sys
 from collections.abc import Sequence
 from pathlib import Path
-
-FETCH_VARIABLE = "HEADWISE_FETCH"
-"""Set while fetching: "cluster" or "local", for where the jobs will later run."""
 
 _PACKAGE = Path(__file__).parents[1]
 _PROFILE_FLAGS = ("--profile", "--workflow-profile")
@@ -18,21 +14,14 @@ def pipeline_folder() -> Path:
     return bundled if bundled.is_dir() else _PACKAGE.parents[1]
 
 
-def names_cluster(arguments: Sequence[str]) -> bool:
-    return any(word.startswith(("--profile", "--executor")) for word in arguments)
-
-
-def snakemake_command(study: Path, out: Path, arguments: Sequence[str]) -> list[str]:
-    """Write the run's config under `out`, and return the command. `arguments` are Snakemake's."""
+def snakemake_arguments(study: Path, out: Path, arguments: Sequence[str]) -> list[str]:
+    """Write the run's config under `out`, and return the arguments, with the user's last."""
     config = out / ".snakemake" / "headwise" / f"{study.stem}.json"
     config.parent.mkdir(parents=True, exist_ok=True)
     text = json.dumps({"targets": {"all": [str(study.resolve())]}})
     if not config.is_file() or config.read_text() != text:
         config.write_text(text)
     return [
-        *(sys.executable, "-m", "snakemake"),
-        # On a cluster, --cores all would hold all jobs together to the login node's cores.
-        *(() if names_cluster(arguments) else ("--cores", "all")),
         *("--configfile", str(config.resolve())),
         *("--snakefile", str(pipeline_folder() / "Snakefile")),
         *("--directory", str(out.resolve())),

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from headwise.files import PathLike
 from headwise.measures.dumps import attention_by_key
 from headwise.measures.sources import Sources
+from headwise.selection import parse_head
 
 ROWS_PER_PART = 2000
 _ARRAYS = ("value", "to_first", "to_second")
@@ -68,11 +69,12 @@ def head_block(table: pa.Table) -> HeadBlock:
 
 def value_at_head(blocks: Iterable[HeadBlock], head: str) -> pd.DataFrame:
     """`head` is "layer-head" or "mean". A mean preference is that of the mean attention."""
+    chosen = parse_head(head)
 
     def picked(array: np.ndarray) -> np.ndarray:
-        if head == "mean" or not len(array):
+        if chosen is None or not len(array):
             return array.mean(axis=(1, 2))
-        layer, number = map(int, head.split("-"))
+        layer, number = chosen
         return array[:, layer - 1, number - 1]
 
     parts = []

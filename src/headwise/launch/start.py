@@ -1,0 +1,48 @@
+"""Hand over to Snakemake. `./run` and the `headwise` command both end here."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from typing import NamedTuple, NoReturn
+
+FETCH_VARIABLE = "HEADWISE_FETCH"
+"""Set while fetching: "cluster" or "local", for where the jobs will later run."""
+
+
+class Placement(NamedTuple):
+    on_cluster: bool
+    names_cores: bool
+
+
+def start_snakemake(arguments: Sequence[str], fetch_only: bool) -> NoReturn:
+    placement = find_placement(arguments)
+    # On a cluster, --cores all would hold all jobs together to the login node's cores.
+    added = [] if placement.on_cluster or placement.names_cores else ["--cores", "all"]
+    if fetch_only:
+        os.environ[FETCH_VARIABLE] = "cluster" if placement.on_cluster else "local"
+        added.append("--conda-create-envs-only")
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *added, *arguments])
+
+
+def find_placement(arguments: Sequence[str]) -> Placement:
+    """A profile may name any executor, so ask Snakemake; but only then, as asking takes a while."""
+    flags = ("--profile", "--workflow-profile", "--executor", "-e")
+    if not any(word.startswith(flags) for word in arguments) and not os.getenv("SNAKEMAKE_PROFILE"):
+        return Placement(on_cluster=False, names_cores=False)
+    from snakemake.cli import parse_args
+    from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+
+    try:
+        with redirect_stderr(io.StringIO()):
+            _, parsed = parse_args(list(arguments))
+        executor = ExecutorPluginRegistry().get_plugin(parsed.executor or "local")
+    except (Exception, SystemExit):  # Snakemake meets the same fault next, and explains it
+        return Placement(on_cluster=False, names_cores=False)
+    return Placement(executor.common_settings.non_local_exec, bool(parsed.cores or parsed.jobs))
+
+
+if __name__ == "__main__":
+    fetching = sys.argv[1:2] == ["fetch"]
+    start_snakemake(sys.argv[1 + fetching :], fetching)
