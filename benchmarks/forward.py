@@ -5,23 +5,30 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
+from typing import TypeVar
 
 import numpy as np
 import torch
 import transformers as tf
+from floor import Floor
 from subjects import Row as Stimulus
-from subjects import Subject, peak_flops
+from subjects import Subject
 from timing import Row, in_turns, result, timed
 
+from headwise.files import Json
 from headwise.models.attention import region_attention
-from headwise.models.loading import load_model
+from headwise.models.fastest import open_network
 from headwise.models.surprisal import token_surprisal
 from headwise.stimuli.regions import find_region
+from headwise.tokens.tokenizer import Tokenizer
 
-BATCH_SIZES = (16, 32, 64, 192)
+BATCH_SIZES = (8, 16, 32, 64, 192)
+
+T = TypeVar("T")
+Measure = Callable[[Sequence[T]], np.ndarray]
 
 
-def per_row_attention(subject: Subject) -> Callable[[Sequence[Stimulus]], np.ndarray]:
+def per_row_attention(subject: Subject) -> Measure[Stimulus]:
     tokenizer = tf.AutoTokenizer.from_pretrained(subject.folder)
     model = tf.AutoModel.from_pretrained(subject.folder, attn_implementation="eager")
     model.to(subject.device).eval()
@@ -42,49 +49,63 @@ def per_row_attention(subject: Subject) -> Callable[[Sequence[Stimulus]], np.nda
     return run
 
 
-def attention(subject: Subject, rows: Sequence[Stimulus], rounds: int) -> Iterator[Row]:
-    tokenizer, baseline = subject.tokenizer(), per_row_attention(subject)
-    network, inputs = load_model(subject.setup(), "base"), set()
-    setups = {precision: subject.setup(precision) for precision in ("float32", "bfloat16")}
+def our_attention(subject: Subject, precision: str = "float32") -> Measure[Stimulus]:
+    tokenizer, network = subject.tokenizer(), open_network(subject.setup(precision), "base")
 
-    def ours(rows: Sequence[Stimulus], precision: str = "float32") -> np.ndarray:
-        requests = []
-        encoded = tokenizer.encode([row[0] for row in rows], False, False)
-        for key, (own, (sentence, *words)) in enumerate(zip(encoded, rows, strict=True)):
-            spans = [find_region(sentence, word) for word in words]
-            masked = own.masked(spans[0], tokenizer.mask_id or 0)
-            source, target = map(masked.tokens_in, spans)
-            requests.append({"key": key, "ids": masked.ids, "source": source, "target": target})
-            inputs.add(tuple(masked.ids))
-        keys, values = zip(*region_attention(network, setups[precision], requests), strict=True)
+    def run(rows: Sequence[Stimulus]) -> np.ndarray:
+        batches = region_attention(network, _attention_requests(tokenizer, rows))
+        keys, values = zip(*batches, strict=True)
         return np.concatenate(values)[np.argsort(np.concatenate(keys))]
 
-    sample = rows[:: len(rows) // 16]  # also the warm-up
-    apart = np.abs(ours(sample) - baseline(sample)).max()
-    rounded = np.abs(ours(sample, "bfloat16") - ours(sample)).max()
-    times = in_turns({"theirs": lambda: baseline(rows), "ours": lambda: ours(rows)}, rounds)
-    floor = 2 * subject.body_weights * sum(map(len, inputs)) / peak_flops(subject.device)
-    note = (
-        f"on {len(sample)} rows, all heads: {apart:.1g} apart; bfloat16 moves one by {rounded:.2g}"
-    )
-    yield result("attention", times["theirs"], times["ours"], floor, note)
+    return run
+
+
+def _attention_requests(tokenizer: Tokenizer, rows: Sequence[Stimulus]) -> list[Json]:
+    requests = []
+    encoded = tokenizer.encode([row[0] for row in rows], False, False)
+    for key, (own, (sentence, *words)) in enumerate(zip(encoded, rows, strict=True)):
+        spans = [find_region(sentence, word) for word in words]
+        masked = own.masked(spans[0], tokenizer.mask_id or 0)
+        source, target = map(masked.tokens_in, spans)
+        requests.append({"key": key, "ids": masked.ids, "source": source, "target": target})
+    return requests
+
+
+def our_surprisal(subject: Subject, precision: str = "float32") -> Measure[str]:
+    """Give each token's bits, one sentence after another."""
+    tokenizer = subject.tokenizer()
+    network = open_network(subject.setup(precision), "language_model")
+
+    def run(sentences: Sequence[str]) -> np.ndarray:
+        encoded = tokenizer.encode(sentences, True, False)
+        requests = [{"ids": own.ids, "method": "causal"} for own in encoded]
+        return np.concatenate([bits[1:] for bits in token_surprisal(network, requests, 0, [])])
+
+    return run
+
+
+def attention(subject: Subject, rows: Sequence[Stimulus], rounds: int) -> Iterator[Row]:
+    ours, theirs, floor = our_attention(subject), per_row_attention(subject), Floor(subject.device)
+    ours(rows)
+    theirs(rows[:16])
+    found: dict[str, np.ndarray] = {}
+    contenders = {
+        "theirs": lambda: found.update(theirs=theirs(rows)),
+        "ours": lambda: found.update(ours=ours(rows)),
+        "floor": floor.sample,
+    }
+    times = in_turns(contenders, rounds)
+    inputs = {tuple(request["ids"]) for request in _attention_requests(subject.tokenizer(), rows)}
+    # The last layer needs only its queries and keys.
+    flop = 2 * subject.layer_weights(in_last_layer=2) * sum(map(len, inputs))
+    note = f"{np.abs(found['ours'] - found['theirs']).max():.1g} apart; {floor}"
+    yield result("attention", times["theirs"], times["ours"], floor.seconds(flop), note)
 
 
 def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterator[Row]:
-    tokenizer, network = subject.tokenizer(), load_model(subject.setup(), "language_model")
-    setups = {precision: subject.setup(precision) for precision in ("float32", "bfloat16")}
-
-    def ours(sentences: Sequence[str], precision: str = "float32") -> np.ndarray:
-        encoded = tokenizer.encode(sentences, True, False)
-        requests = [{"ids": own.ids, "method": "causal"} for own in encoded]
-        return np.array(
-            [b[1:].sum() for b in token_surprisal(network, setups[precision], requests, 0, [])]
-        )
-
-    sample = sentences[:: len(sentences) // 8]
-    rounded = np.abs(ours(sample, "bfloat16") - ours(sample)).max()
-    note = f"bfloat16 moves a sentence by {rounded:.2g} bits"
-    contenders = {"ours": lambda: ours(sentences)}
+    ours, floor = our_surprisal(subject), Floor(subject.device)
+    bits, note = ours(sentences), ""
+    contenders = {"ours": lambda: ours(sentences), "floor": floor.sample}
     if find_spec("minicons"):
         from minicons.scorer import IncrementalLMScorer
 
@@ -93,21 +114,33 @@ def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterat
 
         def theirs(sentences: Sequence[str], size: int) -> np.ndarray:
             batches = (list(sentences[n : n + size]) for n in range(0, len(sentences), size))
-            options = {"reduction": lambda bits: -bits.sum().item(), "base_two": True}
-            return np.concatenate(
-                [scorer.sequence_score(b, bos_token=True, **options) for b in batches]
-            )
+            options = {"reduction": lambda own: -own.cpu().numpy(), "base_two": True}
+            scores = (scorer.sequence_score(b, bos_token=True, **options) for b in batches)
+            return np.concatenate([own for batch in scores for own in batch])
 
-        apart = np.abs(ours(sample) - theirs(sample, 8)).max()
+        apart = np.abs(bits - theirs(sentences, 32)).max()  # also the warm-up
         best = min(BATCH_SIZES, key=lambda size: timed(partial(theirs, ordered, size)))
         contenders["theirs"] = lambda: theirs(ordered, best)
-        note = f"minicons in sorted batches of {best}; {apart:.1g} bits apart; {note}"
+        note = f"minicons in sorted batches of {best}; {apart:.1g} bits apart; "
     times = in_turns(contenders, rounds)
-    ids = [own.ids for own in tokenizer.encode(sentences, True, False)]
+    ids = [own.ids for own in subject.tokenizer().encode(sentences, True, False)]
     prefixes = len({tuple(own[:end]) for own in ids for end in range(1, len(own))})
-    weights = subject.body_weights + subject.config.vocab_size * subject.config.hidden_size
-    floor = 2 * weights * prefixes / peak_flops(subject.device)
-    yield result("surprisal", times.get("theirs"), times["ours"], floor, note)
+    weights = subject.layer_weights() + subject.config.vocab_size * subject.config.hidden_size
+    note += f"{len(bits)} tokens follow {prefixes} distinct prefixes; {floor}"
+    seconds = floor.seconds(2 * weights * prefixes)
+    yield result("surprisal", times.get("theirs"), times["ours"], seconds, note)
+
+
+def precision(bert: Subject, gpt2: Subject, rows: Sequence[Stimulus]) -> Iterator[Row]:
+    """Not a race: how far bfloat16 moves a value."""
+    sentences = list(dict.fromkeys(row[0] for row in rows))
+    for name, measure, subject, inputs, unit in (
+        ("attention", our_attention, bert, rows, "in a head's weight"),
+        ("surprisal", our_surprisal, gpt2, sentences, "in a token's bits"),
+    ):
+        moved = np.abs(measure(subject, "bfloat16")(inputs) - measure(subject)(inputs))
+        note = f"{unit}, {moved.mean():.2g} on average and {moved.max():.2g} at most"
+        yield {"case": f"precision_{name}", "note": note}
 
 
 def minicons_agreement(bert: Subject, gpt2: Subject, sentences: Sequence[str]) -> Iterator[Row]:
@@ -127,8 +160,8 @@ def minicons_agreement(bert: Subject, gpt2: Subject, sentences: Sequence[str]) -
         encoded = tokenizer.encode(sentences, True, False)
         requests = [{"ids": own.ids, "words": own.words, "method": method} for own in encoded]
         starts = tokenizer.word_initial_ids()
-        network = load_model(setup, "language_model")
-        ours = token_surprisal(network, setup, requests, tokenizer.mask_id or 0, starts)
+        network = open_network(setup, "language_model")
+        ours = token_surprisal(network, requests, tokenizer.mask_id or 0, starts)
         apart = 0.0
         for sentence, bits in zip(sentences, ours, strict=True):
             (tokens,) = scorer.token_score([sentence], surprisal=True, base_two=True, **options)

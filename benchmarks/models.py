@@ -2,7 +2,7 @@
 
     PYTHONPATH=src python benchmarks/models.py --random-weights
 
-A case whose peer (minicons, accelerate) is not installed gets no ratio, or no row.
+A case whose peer (minicons, accelerate) is not installed gets headwise's time and no ratio.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import transformers
 from subjects import Subject, garden_path_rows, get_subject
 from timing import ROOT, record, timed
 
-from headwise.models.loading import choose_device
+from headwise.models.loading import choose_device, keep_freed_memory
 
 CASES = ("attention", "surprisal", "training_paper", "training_trainer", "training_bfloat16")
 
@@ -33,6 +33,7 @@ def main() -> None:
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    keep_freed_memory()  # as a job does; here the baselines gain from it too
     rows = garden_path_rows()
     sentences = list(dict.fromkeys(row[0] for row in rows))
     given = json.loads(options.inputs.read_text()) if options.inputs else sentences
@@ -58,8 +59,13 @@ def main() -> None:
             "training_paper": lambda: training.training_paper(
                 subject("mbert"), given, options.rounds
             ),
-            "training_trainer": lambda: training.training_trainer(subject("mbert"), given),
-            "training_bfloat16": lambda: training.training_bfloat16(subject("mbert"), given),
+            "training_trainer": lambda: training.training_trainer(
+                subject("mbert"), given, options.rounds
+            ),
+            "training_bfloat16": lambda: training.training_trainer(
+                subject("mbert"), given, options.rounds, "bfloat16"
+            ),
+            "precision": lambda: forward.precision(subject("bert"), subject("gpt2"), rows),
         }
         for case in options.cases:
             for row in cases[case]():

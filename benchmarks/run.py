@@ -18,7 +18,7 @@ from headwise.problems import Findings
 from headwise.stimuli.korean_control import generate
 
 MODEL_CASES = (
-    *("attention", "surprisal", "minicons"),
+    *("attention", "surprisal", "minicons", "precision"),
     *("training_paper", "training_trainer", "training_bfloat16"),
 )
 OTHER_CASES = ("whole_study", "help", "table_checks", "scale")

@@ -8,10 +8,9 @@ from typing import Any
 import tokenizers
 import torch
 import transformers as tf
-from timing import ROOT, timed
+from timing import ROOT
 
 from headwise.models.loading import Setup
-from headwise.models.matmul import measure_speeds
 from headwise.tokens.hub import fetch_description, fetch_weights
 from headwise.tokens.tokenizer import Tokenizer, load_tokenizer
 
@@ -63,10 +62,10 @@ class Subject:
         }
         return Setup(model, str(self.folder), self.device)
 
-    @property
-    def body_weights(self) -> int:
-        """The weights in the layers' matrix products: each costs two FLOP per token."""
-        return 12 * self.config.num_hidden_layers * self.config.hidden_size**2
+    def layer_weights(self, in_last_layer: int = 12) -> int:
+        """Each weight costs two FLOP per token. A layer has twelve square matrices' worth."""
+        squares = 12 * (self.config.num_hidden_layers - 1) + in_last_layer
+        return squares * self.config.hidden_size**2
 
 
 def get_subject(name: str, device: torch.device, scratch: Path | None, text: list[str]) -> Subject:
@@ -86,12 +85,3 @@ def get_subject(name: str, device: torch.device, scratch: Path | None, text: lis
     tf.PreTrainedTokenizerFast(tokenizer_object=backend, **names).save_pretrained(scratch / name)
     kind(config).save_pretrained(scratch / name)
     return Subject(scratch / name, config, device)
-
-
-def peak_flops(device: torch.device, dtype: torch.dtype = torch.float32) -> float:
-    """The fastest matrix product that this device gives, in FLOP a second."""
-    if device.type == "cpu" and dtype == torch.float32:
-        return 1e9 * max(max(measure_speeds(rows, 10).values()) for rows in (512, 2048))
-    size = 1024 if device.type == "cpu" else 8192
-    matrix = torch.ones(size, size, device=device, dtype=dtype)
-    return 2 * size**3 / min(timed(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(10))

@@ -4,24 +4,31 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 import torch
 import transformers as tf
-from subjects import Subject, peak_flops
+from floor import Floor
+from subjects import Subject
 from timing import Row, result, timed
 
+from headwise.models.matmul import cpu_has_bfloat16
 from headwise.models.training import Trainer
 
-BATCH, WARM_UP, STEPS = 16, 2, 8
+BATCH, WARM_UP, STEPS_PER_ROUND = 16, 2, 6
 SETTINGS = {"learning_rate": 1e-4, "adam_epsilon": 8e-8, "weight_decay": 0, "clip_norm": 1}
 
 
 def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported()
-    return device.type == "cpu" and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return device.type == "cpu" and cpu_has_bfloat16()
+
+
+def _batch(sentences: Sequence[str], step: int) -> list[int]:
+    return [number % len(sentences) for number in range(step * BATCH, (step + 1) * BATCH)]
 
 
 def _our_steps(subject: Subject, sentences: Sequence[str], precision: str) -> Callable[[int], Any]:
@@ -30,8 +37,8 @@ def _our_steps(subject: Subject, sentences: Sequence[str], precision: str) -> Ca
         {"ids": own.ids, "side": "train", "label": str(n % 2)} for n, own in enumerate(encoded)
     ]
     trainer = Trainer(subject.setup(precision), SETTINGS | {"classes": ["0", "1"]}, examples, 42)
-    trainer.network.train()
-    return lambda step: trainer.step(torch.arange(BATCH) + step * BATCH, 1e-4).item()
+    trainer.model.train()
+    return lambda step: trainer.step(torch.tensor(_batch(sentences, step)), 1e-4).item()
 
 
 def _their_model(subject: Subject) -> tuple[Any, Any]:
@@ -40,7 +47,11 @@ def _their_model(subject: Subject) -> tuple[Any, Any]:
 
 
 def _beside_trainer(
-    subject: Subject, sentences: Sequence[str], ours: Callable[[int], Any], bfloat16: bool
+    subject: Subject,
+    sentences: Sequence[str],
+    ours: Callable[[int], Any],
+    steps: int,
+    bfloat16: bool,
 ) -> tuple[float, float]:
     """Return the mean seconds a step of transformers' Trainer, and of `ours` in between."""
     model, tokenizer = _their_model(subject)
@@ -60,12 +71,13 @@ def _beside_trainer(
             theirs.append(time.perf_counter() - self.started)
             own.append(timed(lambda: ours(len(own))))
 
-    data = [{**tokenizer(text), "labels": n % 2} for n, text in enumerate(sentences)]
+    order = [n for step in range(WARM_UP + steps) for n in _batch(sentences, step)]
+    data = [{**tokenizer(sentences[n]), "labels": n % 2} for n in order]
     with tempfile.TemporaryDirectory() as scratch:
         arguments = tf.TrainingArguments(
             scratch,
             per_device_train_batch_size=BATCH,
-            max_steps=WARM_UP + STEPS,
+            max_steps=WARM_UP + steps,
             learning_rate=1e-4,
             bf16=bfloat16,
             use_cpu=subject.device.type == "cpu",
@@ -80,11 +92,11 @@ def _beside_trainer(
     return statistics.mean(theirs[WARM_UP:]), statistics.mean(own[WARM_UP:])
 
 
-def _floor(subject: Subject, sentences: Sequence[str], dtype: torch.dtype) -> float:
-    """A step is three passes over the layers' weights, for the tokens that are not padding."""
-    encoded = subject.tokenizer().encode(sentences, False, False)
-    tokens = BATCH * statistics.mean(len(own.ids) for own in encoded)
-    return 6 * subject.body_weights * tokens / peak_flops(subject.device, dtype)
+def _step_flop(subject: Subject, sentences: Sequence[str], steps: range) -> float:
+    """Three products per weight and token. The last layer needs only keys and values of most."""
+    timed_ones = [sentences[n] for step in steps for n in _batch(sentences, step)]
+    tokens = sum(len(own.ids) for own in subject.tokenizer().encode(timed_ones, False, False))
+    return 6 * subject.layer_weights(in_last_layer=2) * tokens / len(steps)
 
 
 def training_paper(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterator[Row]:
@@ -93,7 +105,7 @@ def training_paper(subject: Subject, sentences: Sequence[str], rounds: int) -> I
     ours = _our_steps(subject, sentences, "float32")
 
     def theirs(step: int, length: int = 256) -> None:
-        texts = list(sentences[step * BATCH : (step + 1) * BATCH])
+        texts = [sentences[number] for number in _batch(sentences, step)]
         inputs = tokenizer(texts, padding="max_length", max_length=length, return_tensors="pt")
         labels = torch.arange(BATCH, device=subject.device) % 2
         loss = model(**inputs.to(subject.device), labels=labels).loss
@@ -105,27 +117,35 @@ def training_paper(subject: Subject, sentences: Sequence[str], rounds: int) -> I
 
     theirs(0, 40)
     ours(0)
-    pairs = [
-        (timed(lambda s=step: theirs(s)), timed(lambda s=step: ours(s)))
-        for step in range(1, rounds + 1)
-    ]
-    slow, fast = map(statistics.mean, zip(*pairs, strict=True))
-    yield result("training_paper", slow, fast, _floor(subject, sentences, torch.float32))
+    floor, steps, own, slow = Floor(subject.device), range(rounds * STEPS_PER_ROUND), [], []
+    for step in steps:
+        if step % STEPS_PER_ROUND == 0:  # padded to 256, every batch costs the same
+            slow.append(timed(partial(theirs, step)))
+            floor.sample()
+        own.append(timed(partial(ours, step)))
+    seconds = floor.seconds(_step_flop(subject, sentences, steps))
+    yield result("training_paper", statistics.mean(slow), statistics.mean(own), seconds, str(floor))
 
 
-def training_trainer(subject: Subject, sentences: Sequence[str]) -> Iterator[Row]:
-    if not find_spec("accelerate"):
+def training_trainer(
+    subject: Subject, sentences: Sequence[str], rounds: int, precision: str = "float32"
+) -> Iterator[Row]:
+    """Trainer stays in float32 whatever `precision` is."""
+    reduced = precision == "bfloat16"
+    if reduced and not has_bfloat16(subject.device):
         return
-    ours = _our_steps(subject, sentences, "float32")
-    times = _beside_trainer(subject, sentences, ours, bfloat16=False)
-    yield result("training_trainer", *times, _floor(subject, sentences, torch.float32))
-
-
-def training_bfloat16(subject: Subject, sentences: Sequence[str]) -> Iterator[Row]:
-    if not find_spec("accelerate") or not has_bfloat16(subject.device):
-        return
-    ours = _our_steps(subject, sentences, "bfloat16")
-    times = _beside_trainer(subject, sentences, ours, bfloat16=False)
-    own_bfloat16, _ = _beside_trainer(subject, sentences, lambda _: None, bfloat16=True)
-    note = f"Trainer's own bfloat16 takes {own_bfloat16:.3g} s"
-    yield result("training_bfloat16", *times, _floor(subject, sentences, torch.bfloat16), note)
+    floor, steps = Floor(subject.device, getattr(torch, precision)), rounds * STEPS_PER_ROUND
+    ours, note = _our_steps(subject, sentences, precision), ""
+    floor.sample()
+    if find_spec("accelerate"):  # which Trainer needs
+        slow, fast = _beside_trainer(subject, sentences, ours, steps, bfloat16=False)
+        if reduced:
+            own, _ = _beside_trainer(subject, sentences, lambda _: None, steps, bfloat16=True)
+            note = f"Trainer's own bfloat16 takes {own:.3g} s; "
+    else:
+        seconds = [timed(partial(ours, step)) for step in range(WARM_UP + steps)]
+        slow, fast = None, statistics.mean(seconds[WARM_UP:])
+    floor.sample()
+    least = floor.seconds(_step_flop(subject, sentences, range(WARM_UP, WARM_UP + steps)))
+    case = "training_bfloat16" if reduced else "training_trainer"
+    yield result(case, slow, fast, least, f"{note}{floor}")

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import signal
 import subprocess
 import sys
@@ -25,6 +26,9 @@ ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("HEADWISE_DATA") or ROOT.parent / "shared").resolve()
 HEADWISE = [str(Path(sys.executable).with_name("headwise"))]
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
+needs_onednn = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="torch's oneDNN linear layer is built for x86-64"
+)
 
 
 def shared(path):

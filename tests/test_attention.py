@@ -1,5 +1,3 @@
-import platform
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +27,7 @@ def worded(row):
         ("bert", {"mask_query": True}),
         ("roberta", {"mask_query": True}),
         ("headless", {}),
+        ("electra", {}),
         ("gpt2", {}),
         ("gpt2", {"bos": False}),
         ("llama", {}),
@@ -141,18 +140,3 @@ def test_a_job_that_asked_for_a_gpu_does_not_fall_back(torch_env):
     assert not torch_env("forward.has_cuda")  # this env holds the CPU build
     with pytest.raises(RunError, match="asked for a GPU"):
         torch_env("forward.device", "cuda")
-
-
-def test_either_matmul_gives_the_same_products_and_gradients(torch_env):
-    if platform.machine() != "x86_64":
-        pytest.skip("torch's oneDNN linear layer is built for x86-64")
-    assert torch_env("forward.onednn_error") < 1e-5
-
-
-def test_bfloat16_is_close_but_not_float32(tmp_path, tiny, torch_env):
-    study = write_study(tmp_path, models={"m": tiny / "bert"}, measures={"m": BACKWARD})
-    exact, rounded = (
-        values_of(torch_env, check_study(study), "m", model_changes={"precision": precision})
-        for precision in ("float32", "bfloat16")
-    )
-    assert 1e-6 < (exact["value"] - rounded["value"]).abs().max() < 0.01

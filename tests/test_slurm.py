@@ -6,7 +6,16 @@ from contextlib import ExitStack
 
 import pytest
 from one_node_slurm import UnavailableError, one_node_slurm
-from support import ONE_THREAD, ROOT, headwise, result_tables, run, started, wait_for_text, write_study
+from support import (
+    ONE_THREAD,
+    ROOT,
+    headwise,
+    result_tables,
+    run,
+    started,
+    wait_for_text,
+    write_study,
+)
 
 from headwise.launch.start import Placement, find_placement
 

@@ -41,7 +41,7 @@ def test_causal_words_equal_a_plain_reference(tmp_path, tiny, torch_env, model, 
 
 
 @pytest.mark.parametrize("pll", ["original", "within_word"])
-@pytest.mark.parametrize("model", [BERT, "roberta"])
+@pytest.mark.parametrize("model", [BERT, "roberta", "electra"])
 def test_masked_words_equal_a_plain_reference(tmp_path, tiny, torch_env, model, pll):
     model = model if "/" in model else str(tiny / model)
     found = words_of(torch_env, tmp_path, model, SENTENCES, pll=pll)

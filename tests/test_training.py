@@ -11,6 +11,7 @@ from support import (
     edit_study,
     garden_rows,
     headwise,
+    needs_onednn,
     planned_jobs,
     read_tsv,
     started,
@@ -108,19 +109,46 @@ def test_editing_a_measure_or_an_analysis_retrains_nothing(resumed):
     assert jobs_after(lambda s: s["training"].update(learning_rate=0.1))["train_epoch"] == 6
 
 
-@pytest.mark.parametrize("decay", [0, 0.1])
-@pytest.mark.parametrize("label", ["bert", "gpt2", "roberta", "llama"])
-def test_training_equals_the_textbook_loop(tmp_path, tiny, torch_env, label, decay):
-    options = {"learning_rate": 0.001, "weight_decay": decay, "warmup_steps": 3}
+@pytest.mark.parametrize(
+    ("label", "changes", "matmul"),
+    [
+        *(
+            (label, {"weight_decay": decay}, None)
+            for label in ("bert", "gpt2", "roberta", "llama")
+            for decay in (0, 0.1)
+        ),
+        # Adam all but ignores the gradients' scale, and so clipping, unless epsilon is large.
+        ("bert", {"clip_norm": 0.1, "adam_epsilon": 1, "learning_rate": 1}, None),
+        *(pytest.param(label, {}, "onednn", marks=needs_onednn) for label in ("bert", "gpt2")),
+    ],
+)
+def test_training_equals_the_textbook_loop(tmp_path, tiny, torch_env, label, changes, matmul):
+    options = {"learning_rate": 0.001, "warmup_steps": 3} | changes
     model, settings, examples = training_of(
         trained_study(tmp_path, {"m": tiny / label}, **options), "m"
     )
     weights = str(tmp_path / "weights")
-    torch_env("tuning.uninterrupted", model, settings, examples, 7, 1, weights)
     apart, moved = torch_env(
-        "tuning.distance_from_plain_loop", model, settings, examples, 7, weights
+        "tuning.distance_from_plain_loop", model, settings, examples, 7, weights, matmul
     )
     assert apart < moved / 50
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_dropout_drops_its_share_afresh_and_follows_the_seed(torch_env, share):
+    first, second, again, _, other, _ = np.array(torch_env("tuning.dropped", share, [1, 1, 2]))
+    assert np.unique(first) == pytest.approx([0, 1 / (1 - share)])
+    assert (first == 0).mean() == pytest.approx(share, abs=0.005)
+    assert (first == again).all()
+    for unrelated in (second, other, np.roll(first, 1)):
+        assert abs(np.corrcoef(first, unrelated)[0, 1]) < 0.01
+
+
+@pytest.mark.parametrize("label", ["bert", "gpt2"])
+def test_no_step_waits_for_the_device(tmp_path, tiny, torch_env, label):
+    model, settings, _ = training_of(trained_study(tmp_path, {"m": tiny / label}), "m")
+    steps, error = torch_env("unread.steps_before_the_first_read", model, settings)
+    assert steps == 10, error
 
 
 def test_several_seeds_and_no_factors(tmp_path, tiny):
@@ -150,7 +178,7 @@ def test_several_seeds_and_no_factors(tmp_path, tiny):
 
 
 def test_a_head_that_reads_padding_is_stopped(tmp_path, tiny, torch_env):
-    model, settings, examples = training_of(trained_study(tmp_path, {"m": tiny / "gpt2"}), "m")
+    model, settings, examples = training_of(trained_study(tmp_path, {"m": tiny / "llama"}), "m")
     assert len(torch_env("tuning.predict", model, settings["classes"], examples)) == 48
     with pytest.raises(RunError, match="alone and in a padded batch"):
         torch_env("tuning.predict", model, settings["classes"], examples, head_pads_with=5)

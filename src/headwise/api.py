@@ -137,7 +137,8 @@ def measure(
 
 def _run_measure(checked: Checked, device: str) -> pd.DataFrame:
     from headwise.models.attention import region_attention
-    from headwise.models.loading import Setup, choose_device, load_model
+    from headwise.models.fastest import open_network
+    from headwise.models.loading import Setup, choose_device
     from headwise.models.surprisal import token_surprisal
 
     plan, inputs = checked.plan, checked.design.inputs
@@ -145,17 +146,15 @@ def _run_measure(checked: Checked, device: str) -> pd.DataFrame:
     folder = str(fetch_weights(model["source"], model["revision"]))
     setup = Setup(model | {"precision": plan["precision"]}, folder, choose_device(device))
     scored = job["kind"] == "surprisal"
-    network = load_model(setup, "language_model" if scored else "base")
+    network = open_network(setup, "language_model" if scored else "base")
 
     def dump(name: str) -> pa.Table:
         asked = plan["dumps"][name]
         requests = inputs[asked["requests"]].to_dict("records")
         if not scored:
-            return pa.concat_tables(
-                attention_dump(region_attention(network, setup, requests), model)
-            )
+            return pa.concat_tables(attention_dump(region_attention(network, requests), model))
         starts = inputs[asked["word_starts"]]["id"].tolist()
-        bits = token_surprisal(network, setup, requests, asked["mask_id"], starts)
+        bits = token_surprisal(network, requests, asked["mask_id"], starts)
         return surprisal_dump(requests, bits)
 
     sources = Sources(job | job["described"], inputs[job["rows"]], inputs[job["links"]], None, dump)

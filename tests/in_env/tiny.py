@@ -26,6 +26,12 @@ def build(folder):
             tf.RobertaConfig(**wide, vocab_size=50265),
             "FacebookAI/roberta-base",
         ),
+        "xlm-roberta": (
+            tf.XLMRobertaForMaskedLM,
+            tf.XLMRobertaConfig(**wide, vocab_size=50265),
+            "FacebookAI/roberta-base",
+        ),
+        "electra": (tf.ElectraForMaskedLM, tf.ElectraConfig(**wide, embedding_size=8), BERT),
         "gpt2": (tf.GPT2LMHeadModel, gpt2, GPT2),
         "llama": (tf.LlamaForCausalLM, tf.LlamaConfig(**wide, **causal), GPT2),
         "neox": (tf.GPTNeoXForCausalLM, tf.GPTNeoXConfig(**wide, **causal, rotary_pct=0.5), GPT2),
@@ -33,7 +39,12 @@ def build(folder):
     }
     for name, (kind, config, tokenizer) in models.items():
         torch.manual_seed(0)
-        kind(config).save_pretrained(folder / name)
+        model = kind(config)
+        # Biases start at 0, where leaving one out would go unnoticed.
+        for key, parameter in model.named_parameters():
+            if key.endswith("bias"):
+                torch.nn.init.normal_(parameter, std=0.02)
+        model.save_pretrained(folder / name)
         tf.AutoTokenizer.from_pretrained(tokenizer).save_pretrained(folder / name)
 
 

@@ -1,14 +1,37 @@
 """Fine-tune through headwise's trainer, and through a plain loop that shares no code with it."""
 
+from contextlib import contextmanager, nullcontext
+from itertools import count
+from unittest.mock import patch
+
 import pandas as pd
 import torch
 import transformers as tf
 from forward import make_setup
 from safetensors.torch import load_file
 
+from headwise.models import fastest
 from headwise.models.checkpoints import load_tensors, load_trained_weights
+from headwise.models.classifier import Classifier
+from headwise.models.dropout import dropout
 from headwise.models.loading import load_model
-from headwise.models.training import Classifier, Trainer
+from headwise.models.training import Trainer
+
+
+@contextmanager
+def _dropout_by_column():
+    """Padding changes which random number a token gets. This gives all tokens the same ones, and
+    still depends on each dropout's turn and rate."""
+    turns = count()
+
+    def drop(states, p, training=True, inplace=False):
+        if not training or not p:
+            return states
+        draws = torch.rand(states.shape[-1], generator=torch.Generator().manual_seed(next(turns)))
+        return states * (draws >= p) / (1 - p)
+
+    with patch("torch.nn.functional.dropout", drop), patch.object(fastest, "dropout", drop):
+        yield
 
 
 def uninterrupted(model, settings, examples, seed, threads, weights):
@@ -30,10 +53,29 @@ def has_dropout(model):
     return any(isinstance(part, torch.nn.Dropout) and part.p > 0 for part in network.modules())
 
 
-def distance_from_plain_loop(model, settings, examples, seed, weights):
-    """Return how far the saved weights are from the textbook recipe's, and how far those moved."""
+def dropped(share, seeds):
+    results = []
+    for seed in seeds:
+        torch.manual_seed(seed)
+        results += [dropout(torch.ones(501, 401), share).numpy() for _ in range(2)]
+    return [result.ravel().tolist() for result in results]
+
+
+def distance_from_plain_loop(model, settings, examples, seed, weights, matmul=None):
+    """Return how far headwise's weights are from the textbook recipe's, and how far those moved."""
+    chosen = patch.object(fastest, "choose_matmul", lambda _: matmul) if matmul else nullcontext()
+    with _dropout_by_column(), chosen:
+        uninterrupted(model, settings, examples, seed, 1, weights)
+    with _dropout_by_column():
+        return _distance(model, settings, examples, seed, weights)
+
+
+def _distance(model, settings, examples, seed, weights):
     setup = make_setup(model)
-    network = Classifier(setup, settings["classes"], seed).network.train()
+    network = tf.AutoModelForSequenceClassification.from_pretrained(
+        setup.folder, attn_implementation="eager", pad_token_id=model["pad_id"]
+    ).train()
+    network.load_state_dict(Classifier(setup, settings["classes"], seed).model.state_dict())
     start = {name: p.detach().clone() for name, p in network.base_model.named_parameters()}
     train = pd.DataFrame(examples).query("side == 'train'")
     labels = torch.tensor([settings["classes"].index(label) for label in train["label"]])
@@ -73,7 +115,7 @@ def distance_from_plain_loop(model, settings, examples, seed, weights):
 def predict(model, classes, examples, head_pads_with=None):
     classifier = Classifier(make_setup(model), classes, seed=1)
     if head_pads_with is not None:
-        classifier.network.config.pad_token_id = head_pads_with
+        classifier.model.config.pad_token_id = head_pads_with
     return classifier.predict(examples)
 
 

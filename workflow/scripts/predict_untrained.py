@@ -1,7 +1,7 @@
 from headwise.files import write_json
 from headwise.job import logged
+from headwise.models.classifier import Classifier
 from headwise.models.loading import Setup
-from headwise.models.training import Classifier
 from headwise.tables import read_records, write_records
 
 with logged(snakemake.log[0]):

@@ -1,10 +1,12 @@
 """Load a model onto the job's device, refusing one whose weights are not all there."""
 
+import ctypes
 import platform
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import torch
 import transformers
 
@@ -26,6 +28,7 @@ class Setup:
     @classmethod
     def for_job(cls, model: Json, place: Json, threads: int) -> "Setup":
         torch.set_num_threads(threads)
+        keep_freed_memory()
         return cls(model, place["folder"], choose_device(place["device"]))
 
     @property
@@ -37,9 +40,17 @@ class Setup:
         return self.model["precision"] == "bfloat16"
 
     def autocast(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.reduced_precision)
+        if not self.reduced_precision:
+            return nullcontext()
+        return torch.autocast(self.device.type, torch.bfloat16)
 
-    def to_device(self, tensor: torch.Tensor) -> torch.Tensor:
+    def full_precision(self) -> AbstractContextManager[Any]:
+        if not self.reduced_precision:
+            return nullcontext()
+        return torch.autocast(self.device.type, enabled=False)
+
+    def to_device(self, array: np.ndarray) -> torch.Tensor:
+        tensor = torch.from_numpy(np.ascontiguousarray(array))
         if self.device.type == "cuda":
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)
@@ -57,6 +68,15 @@ class Setup:
             **self.notes,
             **details,
         }
+
+
+def keep_freed_memory() -> None:
+    """glibc would hand each layer's states back to the system, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 * 2**20)
+        mallopt(trim_threshold, 2**30)
 
 
 def choose_device(wanted: str) -> torch.device:

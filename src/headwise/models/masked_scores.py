@@ -3,20 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 
-from headwise.models.batches import Ids, in_batches
-from headwise.models.lean import LeanNetwork
-from headwise.models.loading import Setup
-from headwise.problems import RunError
+from headwise.models.batches import Ids, run_batches
+from headwise.models.networks import Network
+from headwise.models.token_scores import log_probabilities, refuse_non_numbers
 
 
 def masked_bits(
-    network: Any,
-    setup: Setup,
+    network: Network,
     inputs: Sequence[Ids],
     words: Sequence[Sequence[int]],
     within_word: Sequence[bool],
@@ -33,32 +30,19 @@ def masked_bits(
                 count = word_of[position:].count(word) if hide_rest else 1
                 masked = (*ids[:position], *[mask_id] * count, *ids[position + count :])
                 questions[masked].append((number, position))
-    lean = LeanNetwork(network, setup)
+    setup = network.setup
+
+    def asked(batch: list[Ids]) -> list[tuple[int, int, int]]:
+        return [(row, *question) for row, ids in enumerate(batch) for question in questions[ids]]
+
+    def forward(batch: list[Ids]) -> list[torch.Tensor]:
+        picks = np.array([(row, at, inputs[number][at]) for row, number, at in asked(batch)])
+        return [log_probabilities(network.token_logits(batch, picks[:, :2]), picks[:, 2], setup)[0]]
+
     bits = [np.full(len(ids), np.nan) for ids in inputs]
-
-    def forward(batch: list[Ids]) -> None:
-        asked = [(row, *question) for row, ids in enumerate(batch) for question in questions[ids]]
-        picks = [(row, position, inputs[number][position]) for row, number, position in asked]
-        rows, positions, targets = setup.to_device(torch.tensor(picks)).T
-        with _only_at(network, rows, positions):
-            logits = lean(batch, read=[pick[:2] for pick in picks]).logits
-        logits = logits[:, 0] if logits.shape[1] == 1 else logits[rows, positions]
-        log_p = logits.float().log_softmax(dim=-1).gather(1, targets[:, None])[:, 0]
-        if not log_p.isfinite().all():
-            raise RunError(f"{setup.label} returns scores that are not numbers.")
-        for (_, number, position), value in zip(asked, log_p.tolist(), strict=True):
+    batches = network.batches(list(questions))
+    for batch, (log_p,) in run_batches(batches, forward, setup, "surprisal"):
+        refuse_non_numbers(log_p, setup)
+        for (_, number, position), value in zip(asked(batch), log_p.tolist(), strict=True):
             bits[number][position] = -value / math.log(2)
-
-    for _ in in_batches(list(questions), forward, setup, "surprisal"):
-        pass
     return bits
-
-
-def _only_at(network: Any, rows: torch.Tensor, positions: torch.Tensor) -> Any:
-    """Apply the output layer, a fifth of BERT's cost, only where a score is wanted."""
-
-    def pick(_module: Any, _inputs: Any, output: Any) -> None:
-        if hasattr(output, "last_hidden_state"):
-            output.last_hidden_state = output.last_hidden_state[rows, positions][:, None]
-
-    return network.base_model.register_forward_hook(pick)

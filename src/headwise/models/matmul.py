@@ -1,4 +1,4 @@
-"""Multiply by whichever of torch's two CPU libraries is faster on this machine."""
+"""Choose how a CPU multiplies matrices: by whichever of torch's two libraries is faster."""
 
 import platform
 import time
@@ -40,18 +40,42 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
-MATMULS: dict[str, Matmul] = {"default": torch.nn.functional.linear, "onednn": _OneDnnLinear.apply}
+def _emulated_bfloat16(rows: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+    """Round the factors, sum in float32 and round the result, as bfloat16 hardware does."""
+    rounded = (None if part is None else part.bfloat16().float() for part in (rows, weight, bias))
+    with torch.autocast("cpu", enabled=False):
+        return torch.nn.functional.linear(*rounded).bfloat16()
+
+
+MATMULS: dict[str, Matmul] = {
+    "default": torch.nn.functional.linear,
+    "onednn": _OneDnnLinear.apply,
+    "emulated bfloat16": _emulated_bfloat16,
+}
+
+
+def choose_matmul(bfloat16: bool) -> str:
+    if not bfloat16:
+        return fastest_matmul()
+    # Without the instructions, torch's own bfloat16 product is up to a hundred times slower.
+    return "default" if cpu_has_bfloat16() else "emulated bfloat16"
+
+
+def cpu_has_bfloat16() -> bool:
+    if platform.machine() == "x86_64":
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def measure_speeds(rows: int = 512, repeats: int = 6) -> dict[str, float]:
     """Return each library's best GFLOP/s on a product shaped like BERT's, timed in turns."""
     inputs, weight = torch.full((rows, 768), 0.5), torch.full((3072, 768), 0.5)
-    speeds = dict.fromkeys(MATMULS, 0.0)
+    speeds = {"default": 0.0, "onednn": 0.0}
     for _ in range(repeats):
-        for name, matmul in MATMULS.items():
+        for name in speeds:
             with suppress(AttributeError, RuntimeError, NotImplementedError):  # not in this build
                 started = time.perf_counter()
-                matmul(inputs, weight, None)
+                MATMULS[name](inputs, weight, None)
                 seconds = time.perf_counter() - started
                 speeds[name] = max(speeds[name], 2 * rows * weight.numel() / seconds / 1e9)
     return speeds

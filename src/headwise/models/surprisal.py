@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from headwise.files import Json
 from headwise.models.causal_scores import causal_bits
 from headwise.models.loading import Setup
 from headwise.models.masked_scores import masked_bits
+from headwise.models.networks import Network
 from headwise.problems import RunError
 
 # An untrained model scores at chance, give or take; a wrong tokenizer scores far worse.
@@ -17,20 +17,21 @@ CHANCE_MARGIN_BITS = 1
 
 
 def token_surprisal(
-    network: Any, setup: Setup, requests: Sequence[Json], mask_id: int, word_starts: Sequence[int]
+    network: Network, requests: Sequence[Json], mask_id: int, word_starts: Sequence[int]
 ) -> list[np.ndarray]:
     """Return each token's bits, for requests of `ids`, `method` and, if masked, `words`."""
-    network.eval()
+    setup = network.setup
+    network.model.eval()
     inputs = [tuple(request["ids"]) for request in requests]
     methods = [request["method"] for request in requests]
     if setup.model["causal"]:
         corrected = [method == "word_boundary" for method in methods]
-        bits = causal_bits(network, setup, inputs, corrected, word_starts)
+        bits = causal_bits(network, inputs, corrected, word_starts)
     else:
         words = [request["words"] for request in requests]
         within_word = [method == "within_word" for method in methods]
-        bits = masked_bits(network, setup, inputs, words, within_word, mask_id)
-    _refuse_broken_scores(bits, network.config.vocab_size, setup)
+        bits = masked_bits(network, inputs, words, within_word, mask_id)
+    _refuse_broken_scores(bits, network.model.config.vocab_size, setup)
     return bits
 
 

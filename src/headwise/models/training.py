@@ -4,96 +4,18 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from headwise.files import Json, PathLike
 from headwise.job import Progress, tell
-from headwise.models.batches import Ids, in_batches
 from headwise.models.checkpoints import EMBEDDING_ROWS, load_tensors, save_tensors
-from headwise.models.lean import LeanNetwork
-from headwise.models.loading import Setup, load_model
-from headwise.problems import RunError
+from headwise.models.classifier import Classifier
+from headwise.models.loading import Setup
 
 # Reading the loss makes a GPU wait, so it is read only now and then.
 STEPS_BETWEEN_LOSS_CHECKS = 50
-
-
-class Classifier:
-    """The pretrained model under a new head, which is random and follows the seed."""
-
-    def __init__(self, setup: Setup, classes: Sequence[str], seed: int) -> None:
-        self.setup, self.classes = setup, list(classes)
-        torch.manual_seed(seed)
-        self.network = load_model(
-            setup,
-            "classifier",
-            id2label=dict(enumerate(classes)),
-            label2id={name: number for number, name in enumerate(classes)},
-            pad_token_id=setup.model["pad_id"],
-        )
-        # A checkpoint may bring a head from another task.
-        body = set(self.network.base_model.modules())
-        spread = getattr(self.network.config, "initializer_range", 0.02)
-        for module in self.network.modules():
-            if isinstance(module, nn.Linear) and module not in body:
-                nn.init.normal_(module.weight, std=spread)
-                if module.bias is not None:
-                    nn.init.zeros_(module.bias)
-        self._lean = LeanNetwork(self.network, setup)
-
-    def logits(self, batch: Sequence[Ids]) -> torch.Tensor:
-        """A causal model's head reads the last token, and an encoder's the first."""
-        causal = self.setup.model["causal"]
-        read = [(number, len(ids) - 1 if causal else 0) for number, ids in enumerate(batch)]
-        return self._lean(batch, read).logits.float()
-
-    def predict(self, examples: Sequence[Json]) -> list[Json]:
-        """Return each test row's prediction, its probability, and that of the true label."""
-        self.network.eval()
-        test = [example for example in examples if example["side"] == "test"]
-        inputs = [tuple(example["ids"]) for example in test]
-        distinct = list(dict.fromkeys(inputs))
-
-        def forward(batch: list[Ids]) -> dict[Ids, torch.Tensor]:
-            return dict(zip(batch, self.logits(batch).softmax(dim=-1).cpu(), strict=True))
-
-        scored: dict[Ids, torch.Tensor] = {}
-        for part in in_batches(distinct, forward, self.setup, "test"):
-            scored |= part
-        probabilities = torch.stack([scored[ids] for ids in inputs]).double()
-        if not probabilities.isfinite().all():
-            raise self._diverged("its predictions are")
-        self._verify_padding(distinct, scored, forward)
-        return [
-            {
-                "row": example["row"],
-                "label": example["label"],
-                "prediction": self.classes[own.index(max(own))],
-                "probability": max(own),
-                "label_probability": own[self.classes.index(example["label"])],
-            }
-            for example, own in zip(test, probabilities.tolist(), strict=True)
-        ]
-
-    def _verify_padding(self, inputs: list[Ids], scored: Any, forward: Any) -> None:
-        """A head that reads a padding position gives plausible, wrong predictions."""
-        shortest = min(inputs, key=len)
-        with torch.inference_mode(), self.setup.autocast():
-            alone = forward([shortest])[shortest]
-            padded = forward([shortest, max(inputs, key=len)])[shortest]
-        worst = max((alone - other).abs().max() for other in (padded, scored[shortest]))
-        if worst > (0.1 if self.setup.reduced_precision else 1e-3):
-            raise RunError(
-                f"{self.setup.label} predicts differently alone and in a padded batch. Its config "
-                "and tokenizer may disagree on the padding token."
-            )
-
-    def _diverged(self, what: str) -> RunError:
-        return RunError(
-            f"{self.setup.label} has diverged: {what} NaN. The earlier epochs are kept. Lower "
-            '"learning_rate", or set "clip_norm".'
-        )
 
 
 class RowsInUse(nn.Module):
@@ -103,13 +25,14 @@ class RowsInUse(nn.Module):
     of all the parameters that each step would sweep and each state would store.
     """
 
-    def __init__(self, embedding: nn.Embedding, rows: torch.Tensor) -> None:
+    def __init__(self, embedding: nn.Embedding, used: list[int], setup: Setup) -> None:
         super().__init__()
-        self.weight = nn.Parameter(embedding.weight.detach()[rows])
-        self.lookup = torch.full((embedding.num_embeddings,), len(rows), device=rows.device)
-        self.lookup[rows] = torch.arange(len(rows), device=rows.device)
+        lookup = np.full(embedding.num_embeddings, len(used))
+        lookup[used] = np.arange(len(used))
+        self.rows, self.lookup = setup.to_device(np.array(used)), setup.to_device(lookup)
+        self.weight = nn.Parameter(embedding.weight.detach()[self.rows])
         frozen = embedding.padding_idx
-        self.padding_idx = int(self.lookup[frozen]) if frozen in rows.tolist() else None
+        self.padding_idx = used.index(frozen) if frozen in used else None
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         return nn.functional.embedding(self.lookup[ids], self.weight, self.padding_idx)
@@ -121,14 +44,15 @@ class Trainer(Classifier):
         self.settings = settings
         train = [example for example in examples if example["side"] == "train"]
         self._inputs = [tuple(example["ids"]) for example in train]
-        self._labels = torch.tensor([self.classes.index(example["label"]) for example in train])
+        self._labels = np.array([self.classes.index(example["label"]) for example in train])
         self._rows: dict[str, torch.Tensor] = {}
-        embedding = self.network.get_input_embeddings()
+        embedding = self.model.get_input_embeddings()
         if not settings["weight_decay"] and type(embedding) is nn.Embedding:
             used = {setup.model["pad_id"], *(i for example in examples for i in example["ids"])}
-            self._rows[EMBEDDING_ROWS] = rows = setup.to_device(torch.tensor(sorted(used)))
-            self.network.set_input_embeddings(RowsInUse(embedding, rows))
-        self._parameters = dict(self.network.named_parameters())
+            in_use = RowsInUse(embedding, sorted(used), setup)
+            self._rows[EMBEDDING_ROWS] = in_use.rows
+            self.model.set_input_embeddings(in_use)
+        self._parameters = dict(self.model.named_parameters())
         matrices = [p for p in self._parameters.values() if p.ndim > 1]
         vectors = [p for p in self._parameters.values() if p.ndim <= 1]
         self.optimiser = torch.optim.AdamW(
@@ -142,7 +66,7 @@ class Trainer(Classifier):
 
     def train_epoch(self, epoch: int) -> float:
         """Train epoch number `epoch`, from 1, and return its mean loss per sentence."""
-        self.network.train()
+        self.model.train()
         batches = torch.randperm(len(self._inputs)).split(self.settings["batch_size"])
         progress = Progress(f"{self.setup.label} epoch {epoch}", len(batches), "steps")
         tell(f"  {self.setup.label} epoch {epoch}: {len(batches):,} steps on {self.setup.device}")
@@ -158,18 +82,27 @@ class Trainer(Classifier):
 
     def step(self, batch: torch.Tensor, learning_rate: float) -> torch.Tensor:
         with self.setup.autocast():
-            logits = self.logits([self._inputs[index] for index in batch.tolist()])
-        labels = self.setup.to_device(self._labels[batch])
+            logits = self.network.class_logits([self._inputs[index] for index in batch.tolist()])
+        labels = self.setup.to_device(self._labels[batch.numpy()])
         loss = nn.functional.cross_entropy(logits, labels)
         loss.backward()
         if self.settings["clip_norm"]:
-            parameters = self._parameters.values()
-            nn.utils.clip_grad_norm_(parameters, self.settings["clip_norm"], foreach=True)
+            self._clip(self.settings["clip_norm"])
         for group in self.optimiser.param_groups:
             group["lr"] = learning_rate
         self.optimiser.step()
         self.optimiser.zero_grad()
         return loss.detach()
+
+    def _clip(self, limit: float) -> None:
+        parameters = self._parameters.values()
+        if self.setup.device.type != "cpu":
+            nn.utils.clip_grad_norm_(parameters, limit)
+            return
+        # Row by row, a norm uses every thread. The fused optimiser then divides as it goes.
+        rows = [p.grad.norm(dim=-1).flatten() for p in parameters if p.grad is not None]
+        excess = (torch.cat(rows).norm() + 1e-6) / limit
+        self.optimiser.grad_scale = None if excess <= 1 else excess
 
     def _learning_rate(self, step: int, steps_per_epoch: int) -> float:
         """The schedule is a function of the step, so it has no state to save."""

@@ -1,0 +1,101 @@
+"""That the fast ways of running a model are the ones in use, and change no result."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import BERT, GPT2, needs_onednn, values_of, write_study
+
+from headwise.check.study import check_study
+
+MEASURES = {
+    "attention": {"kind": "attention", "from": "Noun", "to": "FirstVerb", "head": "2-3"},
+    "surprisal": {"kind": "surprisal"},
+}
+
+
+def checked_with(folder, model):
+    return check_study(write_study(folder, models={"m": model}, measures=MEASURES))
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        *(
+            (name, ["packed"] * 3)
+            for name in (BERT, GPT2, "bert", "gpt2", "roberta", "xlm-roberta")
+        ),
+        *((name, ["padded", "prefix tree", "padded"]) for name in ("llama", "neox")),
+        *((name, ["padded"] * 3) for name in ("bloom", "electra")),
+    ],
+)
+def test_each_architecture_gets_its_layout(tmp_path, tiny, torch_env, model, expected):
+    checked = checked_with(tmp_path, model if "/" in model else tiny / model)
+    assert torch_env("forward.layouts", checked.plan["models"]["m"]) == expected
+
+
+def test_a_config_that_packing_does_not_know_runs_as_its_own_code_has_it(tmp_path, tiny, torch_env):
+    model = shutil.copytree(tiny / "bert", tmp_path / "model")
+    config = json.loads((model / "config.json").read_text()) | {"is_decoder": True}
+    config["bos_token_id"] = 101
+    (model / "config.json").write_text(json.dumps(config))
+    described = checked_with(tmp_path, model).plan["models"]["m"]
+    assert torch_env("forward.layouts", described) == ["padded"] * 3
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.lists(st.integers(5, 7), min_size=2, max_size=7), min_size=1, max_size=8),
+    st.sampled_from(["bert", "roberta", "gpt2", "llama"]),
+    st.sampled_from([1, 9, 1024]),
+)
+def test_any_batch_gives_what_each_input_gives_alone(tiny, torch_env, inputs, model, budget):
+    attention, log_p = torch_env("forward.distance_from_alone", str(tiny / model), inputs, budget)
+    assert attention < 1e-6
+    assert log_p < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [("bert", "attention"), ("gpt2", "attention"), ("bert", "original"), ("gpt2", "word_boundary")],
+)
+def test_no_batch_waits_for_the_device(tmp_path, tiny, torch_env, model, method):
+    described = checked_with(tmp_path, tiny / model).plan["models"]["m"]
+    # Masking the first token makes the ten inputs three.
+    started, error = torch_env("unread.batches_before_the_first_read", described, method)
+    assert started == (3 if method == "original" else 10), error
+    assert "copy out of meta tensor" in error
+
+
+@needs_onednn
+def test_either_matmul_gives_the_same_products_and_gradients(torch_env):
+    assert torch_env("forward.onednn_error") < 1e-5
+
+
+@needs_onednn
+@pytest.mark.parametrize("model", ["bert", "gpt2", "llama"])
+def test_either_matmul_gives_the_same_measures(tmp_path, tiny, torch_env, model):
+    checked = checked_with(tmp_path, tiny / model)
+    for name, tolerance in (("attention", 1e-6), ("surprisal", 1e-4)):
+        one, other = (
+            values_of(torch_env, checked, name, matmul=m)["value"] for m in ("default", "onednn")
+        )
+        assert np.abs(one - other).max() < tolerance
+
+
+def test_emulated_bfloat16_rounds_as_torch_does(torch_env):
+    # Summing in another order now and then tips a result into the next bfloat16.
+    assert torch_env("forward.emulation_error") < 0.01
+
+
+@pytest.mark.parametrize("matmul", ["default", "emulated bfloat16"])
+@pytest.mark.parametrize("model", ["bert", "gpt2", "llama"])
+def test_bfloat16_is_close_but_not_float32(tmp_path, tiny, torch_env, model, matmul):
+    checked, changes = checked_with(tmp_path, tiny / model), {"precision": "bfloat16"}
+    for name, least, most in (("attention", 1e-6, 0.01), ("surprisal", 1e-4, 0.2)):
+        exact = values_of(torch_env, checked, name)
+        rounded = values_of(torch_env, checked, name, model_changes=changes, matmul=matmul)
+        assert least < (exact["value"] - rounded["value"]).abs().max() < most
