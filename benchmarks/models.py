@@ -14,6 +14,7 @@ from pathlib import Path
 import forward
 import training
 import transformers
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from subjects import Subject, garden_path_rows, get_subject
 from timing import ROOT, record, timed
 
@@ -33,6 +34,7 @@ def main() -> None:
     options = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    disable_progress_bars()
     keep_freed_memory()  # as a job does; here the baselines gain from it too
     rows = garden_path_rows()
     sentences = list(dict.fromkeys(row[0] for row in rows))

@@ -21,7 +21,13 @@ MODEL_CASES = (
     *("attention", "surprisal", "minicons", "precision"),
     *("training_paper", "training_trainer", "training_bfloat16"),
 )
-OTHER_CASES = ("whole_study", "help", "table_checks", "scale")
+COMMAND_CASES = {
+    "whole_study": whole_runs.whole_study,
+    "help": whole_runs.help_time,
+    "table_checks": whole_runs.table_checks,
+    "scale": whole_runs.scale,
+}
+CASES = (*MODEL_CASES, *COMMAND_CASES)
 # Kept out of the workflow's env. Their other dependencies are in it already.
 PEERS = ("minicons==0.3.39", "accelerate>=1.10,<2", "wonderwords", "pillow", "psutil")
 OUT = ROOT / "results" / "benchmarks.tsv"
@@ -43,16 +49,19 @@ def in_torch_env(*arguments: object) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=", ".join(MODEL_CASES + OTHER_CASES))
+    parser.add_argument("cases", nargs="*", help=", ".join(CASES))
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    cases = options.cases or MODEL_CASES + OTHER_CASES
-    if unknown := set(cases) - {*MODEL_CASES, *OTHER_CASES}:
+    cases = options.cases or CASES
+    if unknown := set(cases) - set(CASES):
         parser.error(f"unknown case {', '.join(sorted(unknown))}")
     kept = OUT.read_text().splitlines(keepends=True) if OUT.exists() and options.cases else []
     OUT.unlink(missing_ok=True)
     if kept:
         OUT.write_text("".join(line for line in kept if not line.startswith(tuple(cases))))
+    # Where the tests look for the published data, too.
+    data = os.environ.get("HEADWISE_DATA") or ROOT.parent / "shared"
+    os.environ["HEADWISE_DATA"] = str(Path(data).resolve())
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -72,8 +81,8 @@ def main() -> None:
                     flush=True,
                 )
             else:
-                for row in getattr(whole_runs, case.replace("help", "help_time"))(
-                    folder, in_torch_env
+                for row in COMMAND_CASES[case](
+                    whole_runs.Bench(folder, in_torch_env, options.rounds)
                 ):
                     record(row, OUT)
     print(f"Results: {OUT}")

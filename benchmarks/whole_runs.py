@@ -1,14 +1,18 @@
 """Benchmarks of the commands themselves, with the envs ready."""
 
 import json
-import os
+import shutil
+import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import yaml
+from memory import peak_megabytes
 from timing import ROOT, Row, in_turns, result, timed
 
 from headwise.check.design import read_design
@@ -16,7 +20,6 @@ from headwise.check.regions import region_spans
 from headwise.problems import Findings, InputError
 from headwise.study.load import load_study
 
-InEnv = Callable[..., str]
 TOOLS = Path(sys.executable).parent
 FACTORS = {
     "GP": ["nocomma", "comma"],
@@ -32,23 +35,24 @@ tf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased").save_pretraine
 """
 
 
-def _peak_megabytes(command: list[object], cwd: Path | None = None) -> float:
-    """Run a command, and return the peak memory of the largest process that it started."""
-    process = subprocess.Popen(
-        list(map(str, command)), cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    output = process.stdout.read() if process.stdout else b""
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(output.decode()[-3000:])
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+@dataclass
+class Bench:
+    folder: Path
+    in_torch_env: Callable[..., str]
+    rounds: int
 
 
-def headwise(*arguments: object) -> float:
-    return _peak_megabytes([TOOLS / "headwise", *arguments])
+def _run(*command: object) -> None:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit((done.stdout + done.stderr)[-3000:])
 
 
-def help_time(_folder: Path, _in_env: InEnv) -> Iterator[Row]:
+def headwise(*arguments: object) -> None:
+    _run(TOOLS / "headwise", *arguments)
+
+
+def help_time(_bench: Bench) -> Iterator[Row]:
     yield result("help", None, in_turns({"help": lambda: headwise("--help")}, 9)["help"])
 
 
@@ -72,9 +76,9 @@ def _large_study(folder: Path, rows: int, suffix: str, model: str) -> Path:
     return file.with_suffix(".yaml")
 
 
-def table_checks(folder: Path, _in_env: InEnv) -> Iterator[Row]:
+def table_checks(bench: Bench) -> Iterator[Row]:
     for suffix in ("csv", "xlsx"):
-        study = _large_study(folder, 10_000, suffix, "google-bert/bert-base-uncased")
+        study = _large_study(bench.folder, 10_000, suffix, "google-bert/bert-base-uncased")
 
         def check_table(study: Path = study) -> None:
             design = read_design(load_study(study, Findings()))
@@ -87,48 +91,55 @@ def table_checks(folder: Path, _in_env: InEnv) -> Iterator[Row]:
         yield result(f"table_checks_{suffix}", None, times["table"], note=note)
 
 
-def scale(folder: Path, in_env: InEnv) -> Iterator[Row]:
-    in_env("-c", SMALL_MODEL, folder / "small")
+def scale(bench: Bench) -> Iterator[Row]:
+    model = bench.folder / "small"
+    bench.in_torch_env("-c", SMALL_MODEL, model)
     for rows in (384, 3_840, 38_400, 100_000):
-        study, peaks = _large_study(folder, rows, "csv", str(folder / "small")), []
-        seconds = timed(
-            lambda s=study, p=peaks: p.append(headwise("run", s, "--out", folder / "scale"))
-        )
-        yield result(f"scale_{rows}", None, seconds, note=f"largest process {peaks[0]:.0f} MB")
+        study, started = _large_study(bench.folder, rows, "csv", str(model)), time.perf_counter()
+        peaks = peak_megabytes([TOOLS / "headwise", "run", study, "--out", bench.folder / "scale"])
+        note = "peak MB: " + ", ".join(f"{name} {size}" for name, size in peaks.most_common())
+        yield result(f"scale_{rows}", None, time.perf_counter() - started, note=note)
 
 
-def whole_study(folder: Path, in_env: InEnv) -> Iterator[Row]:
-    """Lee & Shin's reproduction alone, against only the forward passes of a per-row script."""
-    studies, rows = [], []
-    for kind in ("transitivity", "plausibility"):
-        original = ROOT / "config" / "studies" / f"lee_shin_{kind}.yaml"
-        try:
-            table = read_design(load_study(original, Findings())).table
-        except InputError as error:
-            print(f"whole_study needs the authors' workbooks. {error}", file=sys.stderr)
-            return
-        rows += zip(*map(table.column, ("Sentence", "From", "To")), strict=True)
-        study = yaml.load(original.read_text(), yaml.BaseLoader)
-        del study["models"]["gpt2"]
-        study["measures"] = {name: study["measures"][name] for name in ("dobj", "nsubj")}
-        for section in ("analyses", "figures"):
-            study[section] = {n: own for n, own in study[section].items() if "section" not in own}
-        studies.append(folder / original.name)
-        studies[-1].write_text(yaml.safe_dump(study, sort_keys=False))
-    (folder / "rows.json").write_text(json.dumps(rows))
-    (folder / "config.json").write_text(json.dumps({"targets": {"all": list(map(str, studies))}}))
-    os.environ["HEADWISE_DATA"] = str(Path(os.environ.get("HEADWISE_DATA", ".")).resolve())
-    command = [
-        TOOLS / "snakemake",
-        "--configfile",
-        "config.json",
-        "-s",
-        ROOT / "Snakefile",
-        "-c",
-        "all",
-    ]
-    ours = timed(lambda: _peak_megabytes([*command, "--directory", folder], folder))
-    baseline = in_env(
-        ROOT / "benchmarks" / "models.py", "per_row", "--inputs", folder / "rows.json"
+def _reproduction_alone(kind: str, folder: Path) -> tuple[Path, Path]:
+    """Write one of Lee & Shin's studies without what goes beyond the paper, and its rows."""
+    original = ROOT / "config" / "studies" / f"lee_shin_{kind}.yaml"
+    table = read_design(load_study(original, Findings())).table
+    rows = folder / f"{kind}.json"
+    rows.write_text(
+        json.dumps(list(zip(*map(table.column, ("Sentence", "From", "To")), strict=True)))
     )
-    yield result("whole_study", float(baseline), ours)
+    study = yaml.load(original.read_text(), yaml.BaseLoader)
+    del study["models"]["gpt2"]
+    study["measures"] = {name: study["measures"][name] for name in ("dobj", "nsubj")}
+    for section in ("analyses", "figures"):
+        study[section] = {name: own for name, own in study[section].items() if "section" not in own}
+    (folder / original.name).write_text(yaml.safe_dump(study, sort_keys=False))
+    return folder / original.name, rows
+
+
+def whole_study(bench: Bench) -> Iterator[Row]:
+    """The reproduction from an empty folder, against a per-row script's forward passes."""
+    try:
+        studies, workbooks = zip(
+            *(_reproduction_alone(kind, bench.folder) for kind in ("transitivity", "plausibility")),
+            strict=True,
+        )
+    except InputError as error:
+        print(f"whole_study needs the authors' workbooks. {error}", file=sys.stderr)
+        return
+    config, out = bench.folder / "config.json", bench.folder / "whole"
+    config.write_text(json.dumps({"targets": {"all": list(map(str, studies))}}))
+    arguments = ("--configfile", config, "-s", ROOT / "Snakefile", "-c", "all", "-d", out)
+
+    def per_row(rows: Path) -> float:
+        script = ROOT / "benchmarks" / "models.py"
+        return float(bench.in_torch_env(script, "per_row", "--inputs", rows))
+
+    theirs, ours = [], []
+    for _ in range(max(bench.rounds // 3, 1)):  # a round takes minutes
+        shutil.rmtree(out, ignore_errors=True)
+        first = per_row(workbooks[0])
+        ours.append(timed(lambda: _run(TOOLS / "snakemake", *arguments)))
+        theirs.append(first + per_row(workbooks[1]))
+    yield result("whole_study", statistics.median(theirs), statistics.median(ours))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 WITHIN_ITEM = "within-item 95% intervals (Cousineau–Morey)"
 ACROSS_ITEMS = "95% intervals across items, each item counting once per cell"
@@ -34,14 +34,14 @@ def means_with_intervals(
         .groupby(by)
         .agg(mean=("value", "mean"), se=(" spread", "sem"), n=("value", "size"))
     )
-    margin = table["se"] * stats.t.ppf(0.975, table["n"] - 1)
+    margin = table["se"] * special.stdtrit(table["n"] - 1, 0.975)
     table = table.assign(low=table["mean"] - margin, high=table["mean"] + margin)
     return table[["mean", "low", "high"]], WITHIN_ITEM if within else ACROSS_ITEMS
 
 
 def _wilson(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     cells = values.groupby(by).agg(mean=("value", "mean"), n=("row", "nunique"))
-    share, weight = cells["mean"], stats.norm.ppf(0.975) ** 2 / cells["n"]
+    share, weight = cells["mean"], special.ndtri(0.975) ** 2 / cells["n"]
     centre = (share + weight / 2) / (1 + weight)
     margin = np.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return 100 * pd.DataFrame({"mean": share, "low": centre - margin, "high": centre + margin})

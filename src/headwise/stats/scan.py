@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from headwise.files import Json
 from headwise.formula import parse_formula
@@ -83,7 +83,7 @@ def scan_heads(
         # Cells with the same input differ by float32 rounding, which must not pass for an effect.
         effects[:, np.abs(effects).max(axis=0) <= 1e-5 * np.abs(means).mean(axis=(0, 1))] = 0
         t, corrected = sign_flip_test(effects, settings["permutations"], settings["seed"])
-        p = 2 * stats.t.sf(np.abs(t), len(means) - 1)
+        p = 2 * special.stdtr(len(means) - 1, -np.abs(t))
         found = (layer, head, term, effects.mean(axis=0), t, p, corrected)
         tables.append(pd.DataFrame(dict(zip(columns, found, strict=True))))
         record["terms"].append(_summarise(tables[-1], term, meaning))
