@@ -29,6 +29,7 @@ FACTORS = {
 # BERT base's 144 heads, so that the dumps and tables are as large as its own.
 SMALL_MODEL = """
 import sys, transformers as tf
+tf.logging.disable_progress_bar()
 shape = dict(hidden_size=24, intermediate_size=24, num_hidden_layers=12, num_attention_heads=12)
 tf.BertModel(tf.BertConfig(**shape)).save_pretrained(sys.argv[1])
 tf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased").save_pretrained(sys.argv[1])

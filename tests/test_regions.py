@@ -1,9 +1,11 @@
 import pytest
+import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
 
 from headwise.stimuli.regions import RegionError, find_region, tile_regions
 from headwise.tokens.alignment import Encoded, anchor_offsets
+from headwise.tokens.tokenizer import Tokenizer
 
 
 @pytest.mark.parametrize(
@@ -51,3 +53,13 @@ def test_a_bare_space_token_belongs_to_the_next_word():
     assert encoded.masked((3, 5), 9).ids == [0, 1, 9, 5]
     assert encoded.overhangs((0, 1))
     assert not encoded.overhangs((6, 7))
+
+
+def test_a_long_table_is_tokenized_as_its_sentences_are_alone():
+    vocabulary = {str(number): number for number in range(2500)}
+    backend = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary))
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer = Tokenizer(backend, True, bos_id=0, pad_id=0, mask_id=None, unknown_id=None)
+    encoded = tokenizer.encode([f"7 {word}" for word in vocabulary], True, False)
+    assert [own.ids for own in encoded] == [[0, 7, number] for number in range(2500)]
+    assert [own.spans for own in encoded] == [[None, (0, 1), (2, 2 + len(w))] for w in vocabulary]

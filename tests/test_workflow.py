@@ -91,6 +91,19 @@ def test_the_contract(finished, results):
     assert list(drawn) == ["link_means", "link_heads", "cost_means", "cost_words"]
 
 
+def test_shards_run_side_by_side_and_give_the_same_values(tmp_path, finished, results):
+    names = ("link", "cost")
+    targets = [f"my study/measures/{name}.parquet" for name in names]
+    options = ("--cores", "2", *ONE_THREAD, "shard_size=25")
+    output = headwise("run", finished[0], "--out", tmp_path, *targets, *options)
+    assert len(list(tmp_path.glob("*/dumps/bert/pretrained/*-[12].parquet"))) == 4
+    before_any_ends = output.partition("Finished job")[0]
+    assert before_any_ends.count("attention in bert") + before_any_ends.count("surprisal in") == 2
+    for name, target in zip(names, targets, strict=True):
+        whole = pd.read_parquet(results / "measures" / f"{name}.parquet")
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / target), whole, atol=1e-5)
+
+
 def test_a_second_run_does_nothing_and_still_names_the_report(finished):
     output = headwise("run", finished[0], "--out", finished[1])
     assert "Nothing to be done" in output

@@ -38,9 +38,10 @@ class Dumps:
                 shard = inputs[start : start + shard_size]
                 frame = pd.DataFrame([request for ids in shard for request in by_input[ids]])
                 name = f"{model}/{checkpoint}/{kind}-{number}"
+                power = 2 if _masks(frame) else 1
                 jobs[name] = {
                     "requests": design.store(kind, frame),
-                    "tokens": sum(len(ids) ** (2 if _masks(frame) else 1) for ids in shard),
+                    "tokens": sum(len(ids) ** power for ids in shard),
                     **_scoring_inputs(design, cards[model], frame),
                 }
                 self._shards[model, checkpoint, kind].append(name)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from headwise.stimuli.regions import Span
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Encoded:
     sentence: str
     ids: list[int]

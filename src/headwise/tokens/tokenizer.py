@@ -1,7 +1,7 @@
 """Load a model's tokenizer, and build its input from a sentence."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,8 @@ import tokenizers
 
 from headwise.problems import RunError
 from headwise.tokens.alignment import Encoded, anchor_offsets
+
+SENTENCES_AT_ONCE = 1000
 
 
 @dataclass
@@ -31,26 +33,35 @@ class Tokenizer:
         """`bos` and `space_first_word` concern causal models; an encoder gets its own template."""
         lead = " " if self.causal and space_first_word else ""
         start = [self.bos_id] if self.causal and bos and self.bos_id is not None else []
-        # A causal tokenizer may add a BOS of its own, so its template is never used.
-        encodings = self.backend.encode_batch(
-            [lead + sentence for sentence in sentences], add_special_tokens=not self.causal
-        )
+        encodings = self._encodings([lead + sentence for sentence in sentences])
         inputs = []
+        # A long table has millions of tokens, but few distinct ids and spans: store each once.
+        stored: dict[Any, Any] = {}
         for sentence, encoding in zip(sentences, encodings, strict=True):
             words = encoding.word_ids
             offsets = [
                 None if word is None else (first - len(lead), last - len(lead))
                 for word, (first, last) in zip(words, encoding.offsets, strict=True)
             ]
+            ids, spans = (
+                [stored.setdefault(value, value) for value in values]
+                for values in (encoding.ids, anchor_offsets(sentence, offsets))
+            )
             inputs.append(
                 Encoded(
                     sentence,
-                    start + encoding.ids,
-                    [None] * len(start) + anchor_offsets(sentence, offsets),
+                    start + ids,
+                    [None] * len(start) + spans,
                     [-1] * len(start) + [-1 if word is None else word for word in words],
                 )
             )
         return inputs
+
+    def _encodings(self, texts: list[str]) -> Iterator[tokenizers.Encoding]:
+        for start in range(0, len(texts), SENTENCES_AT_ONCE):
+            batch = texts[start : start + SENTENCES_AT_ONCE]
+            # A causal tokenizer may add a BOS of its own, so its template is never used.
+            yield from self.backend.encode_batch(batch, add_special_tokens=not self.causal)
 
     def word_initial_ids(self) -> list[int]:
         """Return the tokens that begin with a space."""
