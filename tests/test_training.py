@@ -134,6 +134,17 @@ def test_training_equals_the_textbook_loop(tmp_path, tiny, torch_env, label, cha
     assert apart < moved / 50
 
 
+@pytest.mark.parametrize("matmul", ["default", "emulated bfloat16"])
+@pytest.mark.parametrize("label", ["bert", "gpt2"])
+def test_training_in_bfloat16_follows_float32(tmp_path, tiny, torch_env, label, matmul):
+    study = trained_study(tmp_path, {"m": tiny / label}, learning_rate=0.001, epochs=4)
+    model, settings, examples = training_of(study, "m")
+    run = (settings, examples, 7, 1, str(tmp_path / "weights"))
+    exact = np.array(torch_env("tuning.uninterrupted", model, *run))
+    rounded = torch_env("tuning.uninterrupted", model | {"precision": "bfloat16"}, *run, matmul)
+    assert 1e-6 < np.abs(exact - rounded).max() < (exact[0] - exact[-1]) / 5
+
+
 @pytest.mark.parametrize("share", [0.1, 0.5])
 def test_dropout_drops_its_share_afresh_and_follows_the_seed(torch_env, share):
     first, second, again, _, other, _ = np.array(torch_env("tuning.dropped", share, [1, 1, 2]))

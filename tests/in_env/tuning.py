@@ -34,10 +34,11 @@ def _dropout_by_column():
         yield
 
 
-def uninterrupted(model, settings, examples, seed, threads, weights):
+def uninterrupted(model, settings, examples, seed, threads, weights, matmul=None):
     """Train every epoch in one process; save the weights, and return the losses."""
     torch.set_num_threads(threads)
-    trainer = Trainer(make_setup(model), settings, examples, seed)
+    with patch.object(fastest, "choose_matmul", lambda _: matmul) if matmul else nullcontext():
+        trainer = Trainer(make_setup(model), settings, examples, seed)
     losses = [trainer.train_epoch(epoch) for epoch in range(1, settings["epochs"] + 1)]
     trainer.save(weights, f"{weights}.optimiser")
     return losses
@@ -63,9 +64,8 @@ def dropped(share, seeds):
 
 def distance_from_plain_loop(model, settings, examples, seed, weights, matmul=None):
     """Return how far headwise's weights are from the textbook recipe's, and how far those moved."""
-    chosen = patch.object(fastest, "choose_matmul", lambda _: matmul) if matmul else nullcontext()
-    with _dropout_by_column(), chosen:
-        uninterrupted(model, settings, examples, seed, 1, weights)
+    with _dropout_by_column():
+        uninterrupted(model, settings, examples, seed, 1, weights, matmul)
     with _dropout_by_column():
         return _distance(model, settings, examples, seed, weights)
 
