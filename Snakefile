@@ -1,7 +1,7 @@
-# table + study.yaml → check → [train] → forward passes → measures → R fits → figures → report
+# table + study.yaml → plan → [train] → forward passes → measures → R fits → figures → report
 #
-# The check runs while the DAG is built, so that bad input is refused before any env is made. It
-# leaves each study's plan, from which the rules take their inputs and their own slice of settings.
+# A study is checked while the DAG is built, so that bad input is refused before any env is made.
+# That yields its typed jobs, from which the rules take their inputs, settings and resources.
 
 from snakemake.utils import min_version
 
@@ -13,21 +13,20 @@ if "targets" not in config:
 
 
 include: "workflow/rules/setup.smk"
-include: "workflow/rules/lookups/plan.smk"
-include: "workflow/rules/lookups/models.smk"
-include: "workflow/rules/lookups/results.smk"
+include: "workflow/rules/common.smk"
 
 
-for target, study_files in config["targets"].items():
+for target, study_files in session.options.targets.items():
 
     rule:
         name:
             target
-        default_target: target == "all"
+        default_target: target == "all" and is_main_workflow
         input:
-            collect(f"{STUDY}/report.html", study=map(study_name, study_files)),
+            collect(f"{STUDY}/report.html", study=[file.stem for file in study_files]),
 
 
+include: "workflow/rules/weights.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/forward.smk"
 include: "workflow/rules/measures.smk"

@@ -5,20 +5,22 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 import transformers as tf
 from floor import Floor
+from headwise.models.opening import open_network
 from subjects import Row as Stimulus
 from subjects import Subject
 from timing import Row, in_turns, result, timed
 
-from headwise.files import Json
-from headwise.models.attention import region_attention
-from headwise.models.fastest import open_network
-from headwise.models.surprisal import token_surprisal
+from headwise.models.attention import attention_answers
+from headwise.models.batches import padded, real_tokens
+from headwise.models.requests import AttentionWeight, Scoring, TokenScores, Vocabulary
+from headwise.models.scores import token_scores
+from headwise.models.spec import Ids
 from headwise.stimuli.regions import find_region
 from headwise.tokens.tokenizer import Tokenizer
 
@@ -53,21 +55,22 @@ def our_attention(subject: Subject, precision: str = "float32") -> Measure[Stimu
     tokenizer, network = subject.tokenizer(), open_network(subject.setup(precision), "base")
 
     def run(rows: Sequence[Stimulus]) -> np.ndarray:
-        batches = region_attention(network, _attention_requests(tokenizer, rows))
-        keys, values = zip(*batches, strict=True)
-        return np.concatenate(values)[np.argsort(np.concatenate(keys))]
+        requests = _attention_requests(tokenizer, rows)
+        batches = attention_answers(network, requests)
+        answers = {request: own for batch in batches for request, own in zip(*batch, strict=True)}
+        return np.stack([answers[request] for request in requests])
 
     return run
 
 
-def _attention_requests(tokenizer: Tokenizer, rows: Sequence[Stimulus]) -> list[Json]:
+def _attention_requests(tokenizer: Tokenizer, rows: Sequence[Stimulus]) -> list[AttentionWeight]:
     requests = []
     encoded = tokenizer.encode([row[0] for row in rows], False, False)
-    for key, (own, (sentence, *words)) in enumerate(zip(encoded, rows, strict=True)):
+    for own, (sentence, *words) in zip(encoded, rows, strict=True):
         spans = [find_region(sentence, word) for word in words]
         masked = own.masked(spans[0], tokenizer.mask_id or 0)
         source, target = map(masked.tokens_in, spans)
-        requests.append({"key": key, "ids": masked.ids, "source": source, "target": target})
+        requests.append(AttentionWeight(tuple(masked.ids), tuple(source), tuple(target)))
     return requests
 
 
@@ -78,8 +81,8 @@ def our_surprisal(subject: Subject, precision: str = "float32") -> Measure[str]:
 
     def run(sentences: Sequence[str]) -> np.ndarray:
         encoded = tokenizer.encode(sentences, True, False)
-        requests = [{"ids": own.ids, "method": "causal"} for own in encoded]
-        return np.concatenate([bits[1:] for bits in token_surprisal(network, requests, 0, [])])
+        requests = [TokenScores(tuple(own.ids), "causal", ()) for own in encoded]
+        return np.concatenate([bits[1:] for bits in token_scores(network, requests, Vocabulary())])
 
     return run
 
@@ -95,7 +98,7 @@ def attention(subject: Subject, rows: Sequence[Stimulus], rounds: int) -> Iterat
         "floor": floor.sample,
     }
     times = in_turns(contenders, rounds)
-    inputs = {tuple(request["ids"]) for request in _attention_requests(subject.tokenizer(), rows)}
+    inputs = {request.ids for request in _attention_requests(subject.tokenizer(), rows)}
     # The last layer needs only its queries and keys.
     flop = 2 * subject.layer_weights(in_last_layer=2) * sum(map(len, inputs))
     note = f"{np.abs(found['ours'] - found['theirs']).max():.1g} apart; {floor}"
@@ -131,6 +134,44 @@ def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterat
     yield result("surprisal", times.get("theirs"), times["ours"], seconds, note)
 
 
+def plain_batches(
+    bert: Subject, gpt2: Subject, rows: Sequence[Stimulus], rounds: int
+) -> Iterator[Row]:
+    """Beside transformers' own forward pass: each distinct input once, sorted by length, at the
+    best batch size. It is given token ids, and is not asked to pick out the regions."""
+    sentences = list(dict.fromkeys(row[0] for row in rows))
+    encoder = tf.AutoModel.from_pretrained(bert.folder, attn_implementation="eager")
+    decoder = tf.AutoModelForCausalLM.from_pretrained(gpt2.folder)
+
+    def attend(ids: torch.Tensor, mask: torch.Tensor) -> object:
+        return torch.stack(encoder(ids, mask, output_attentions=True).attentions).cpu()
+
+    def score(ids: torch.Tensor, mask: torch.Tensor) -> object:
+        logits = decoder(ids, attention_mask=mask, use_cache=False).logits[:, :-1]
+        return logits.log_softmax(-1).gather(-1, ids[:, 1:, None]).cpu()
+
+    @torch.inference_mode()
+    def in_batches(forward: Callable[..., object], inputs: list[Ids], size: int) -> None:
+        for start in range(0, len(inputs), size):
+            batch = inputs[start : start + size]
+            arrays = (padded(batch, 0), real_tokens(batch))
+            forward(*(torch.from_numpy(own).long().to(bert.device) for own in arrays))
+
+    encoder.to(bert.device).eval(), decoder.to(gpt2.device).eval()
+    masked = {request.ids for request in _attention_requests(bert.tokenizer(), rows)}
+    started = {tuple(own.ids) for own in gpt2.tokenizer().encode(sentences, True, False)}
+    for name, forward, inputs, ours in (
+        ("attention", attend, masked, partial(our_attention(bert), rows)),
+        ("surprisal", score, started, partial(our_surprisal(gpt2), sentences)),
+    ):
+        theirs = partial(in_batches, forward, sorted(inputs, key=len))
+        best = min(BATCH_SIZES, key=lambda size, run=theirs: timed(partial(run, size)))
+        ours()
+        times = in_turns({"theirs": partial(theirs, best), "ours": ours}, rounds)
+        note = f"sorted batches of {best}"
+        yield result(f"batches_{name}", times["theirs"], times["ours"], note=note)
+
+
 def precision(bert: Subject, gpt2: Subject, rows: Sequence[Stimulus]) -> Iterator[Row]:
     """Not a race: how far bfloat16 moves a value."""
     sentences = list(dict.fromkeys(row[0] for row in rows))
@@ -149,7 +190,7 @@ def minicons_agreement(bert: Subject, gpt2: Subject, sentences: Sequence[str]) -
 
     causal, masked = IncrementalLMScorer(str(gpt2.folder)), MaskedLMScorer(str(bert.folder))
     masked.tokenizer.batch_encode_plus = masked.tokenizer  # a name that transformers 5 dropped
-    methods = {
+    methods: dict[Scoring, tuple[Subject, Any, dict[str, Any]]] = {
         "causal": (gpt2, causal, {"bos_token": True}),
         "word_boundary": (gpt2, causal, {"bos_token": True, "bow_correction": True}),
         "original": (bert, masked, {"PLL_metric": "original"}),
@@ -158,10 +199,10 @@ def minicons_agreement(bert: Subject, gpt2: Subject, sentences: Sequence[str]) -
     for method, (subject, scorer, options) in methods.items():
         tokenizer, setup = subject.tokenizer(), subject.setup()
         encoded = tokenizer.encode(sentences, True, False)
-        requests = [{"ids": own.ids, "words": own.words, "method": method} for own in encoded]
+        requests = [TokenScores(tuple(own.ids), method, tuple(own.words)) for own in encoded]
         starts = tokenizer.word_initial_ids()
         network = open_network(setup, "language_model")
-        ours = token_surprisal(network, requests, tokenizer.mask_id or 0, starts)
+        ours = token_scores(network, requests, Vocabulary(tokenizer.mask_id, starts))
         apart = 0.0
         for sentence, bits in zip(sentences, ours, strict=True):
             (tokens,) = scorer.token_score([sentence], surprisal=True, base_two=True, **options)

@@ -20,7 +20,14 @@ from timing import ROOT, record, timed
 
 from headwise.models.loading import choose_device, keep_freed_memory
 
-CASES = ("attention", "surprisal", "training_paper", "training_trainer", "training_bfloat16")
+CASES = (
+    "attention",
+    "surprisal",
+    "batches",
+    "training_paper",
+    "training_trainer",
+    "training_bfloat16",
+)
 
 
 def main() -> None:
@@ -55,6 +62,9 @@ def main() -> None:
         cases = {
             "attention": lambda: forward.attention(subject("bert"), rows, options.rounds),
             "surprisal": lambda: forward.surprisal(subject("gpt2"), sentences, options.rounds),
+            "batches": lambda: forward.plain_batches(
+                subject("bert"), subject("gpt2"), rows, options.rounds
+            ),
             "minicons": lambda: forward.minicons_agreement(
                 subject("bert"), subject("gpt2"), sentences[::37]
             ),

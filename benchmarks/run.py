@@ -13,12 +13,12 @@ import whole_runs
 from timing import ROOT, record
 
 from headwise.cache import cache_folder
-from headwise.launch.conda import env_prefix
+from headwise.launch.conda import finished_envs
 from headwise.problems import Findings
 from headwise.stimuli.korean_control import generate
 
 MODEL_CASES = (
-    *("attention", "surprisal", "minicons", "precision"),
+    *("attention", "surprisal", "batches", "minicons", "precision"),
     *("training_paper", "training_trainer", "training_bfloat16"),
 )
 COMMAND_CASES = {
@@ -35,7 +35,7 @@ OUT = ROOT / "results" / "benchmarks.tsv"
 
 def in_torch_env(*arguments: object) -> str:
     python, peers = (
-        env_prefix(ROOT / "envs" / "torch.yaml") / "bin" / "python",
+        finished_envs(ROOT / "envs" / "torch.yaml")[-1] / "bin" / "python",
         cache_folder() / "peers",
     )
     if not (peers / "minicons").is_dir():

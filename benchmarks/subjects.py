@@ -11,6 +11,7 @@ import transformers as tf
 from timing import ROOT
 
 from headwise.models.loading import Setup
+from headwise.models.spec import ModelSpec, Precision
 from headwise.tokens.hub import fetch_description, fetch_weights
 from headwise.tokens.tokenizer import Tokenizer, load_tokenizer
 
@@ -50,16 +51,17 @@ class Subject:
     def tokenizer(self) -> Tokenizer:
         return load_tokenizer(self.folder, self.config, self.causal, trust_remote_code=False)
 
-    def setup(self, precision: str = "float32") -> Setup:
-        model = {
-            "label": self.config.model_type,
-            "causal": self.causal,
-            "layers": self.config.num_hidden_layers,
-            "heads": self.config.num_attention_heads,
-            "pad_id": self.tokenizer().pad_id,
-            "trust_remote_code": False,
-            "precision": precision,
-        }
+    def setup(self, precision: Precision = "float32") -> Setup:
+        model = ModelSpec(
+            label=self.config.model_type,
+            revision="",
+            trust_remote_code=False,
+            causal=self.causal,
+            layers=self.config.num_hidden_layers,
+            heads=self.config.num_attention_heads,
+            pad_id=self.tokenizer().pad_id,
+            precision=precision,
+        )
         return Setup(model, str(self.folder), self.device)
 
     def layer_weights(self, in_last_layer: int = 12) -> int:

@@ -15,10 +15,21 @@ from subjects import Subject
 from timing import Row, result, timed
 
 from headwise.models.matmul import cpu_has_bfloat16
+from headwise.models.spec import Example, Recipe
 from headwise.models.training import Trainer
 
 BATCH, WARM_UP, STEPS_PER_ROUND = 16, 2, 6
-SETTINGS = {"learning_rate": 1e-4, "adam_epsilon": 8e-8, "weight_decay": 0, "clip_norm": 1}
+RECIPE = Recipe(
+    classes=["0", "1"],
+    epochs=1,
+    batch_size=BATCH,
+    learning_rate=1e-4,
+    adam_epsilon=8e-8,
+    weight_decay=0,
+    schedule="constant",
+    warmup_steps=0,
+    clip_norm=1,
+)
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -33,10 +44,8 @@ def _batch(sentences: Sequence[str], step: int) -> list[int]:
 
 def _our_steps(subject: Subject, sentences: Sequence[str], precision: str) -> Callable[[int], Any]:
     encoded = subject.tokenizer().encode(sentences, False, False)
-    examples = [
-        {"ids": own.ids, "side": "train", "label": str(n % 2)} for n, own in enumerate(encoded)
-    ]
-    trainer = Trainer(subject.setup(precision), SETTINGS | {"classes": ["0", "1"]}, examples, 42)
+    examples = [Example(n, "train", str(n % 2), own.ids) for n, own in enumerate(encoded)]
+    trainer = Trainer(subject.setup(precision), RECIPE, examples, 42)
     trainer.model.train()
     return lambda step: trainer.step(torch.tensor(_batch(sentences, step)), 1e-4).item()
 

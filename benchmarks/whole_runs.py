@@ -15,8 +15,8 @@ import yaml
 from memory import peak_megabytes
 from timing import ROOT, Row, in_turns, result, timed
 
-from headwise.check.design import read_design
-from headwise.check.regions import region_spans
+from headwise.plan.design import read_design
+from headwise.plan.rows import Rows
 from headwise.problems import Findings, InputError
 from headwise.study.load import load_study
 
@@ -84,7 +84,7 @@ def table_checks(bench: Bench) -> Iterator[Row]:
         def check_table(study: Path = study) -> None:
             design = read_design(load_study(study, Findings()))
             for column in ("Noun", "FirstVerb", "MainVerb"):
-                region_spans(design, column, list(design.frame.index), ())
+                Rows(design, (), list(design.frame.index)).find(column, "region")
             design.file.findings.raise_errors()
 
         times = in_turns({"table": check_table, "all": lambda s=study: headwise("check", s)}, 2)

@@ -9,3 +9,4 @@ dependencies:
   - numpy=2.4.6
   - pandas=3.0.6
   - pyarrow=25.0.0
+  - pydantic=2.14.1

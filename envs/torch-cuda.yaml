@@ -11,3 +11,4 @@ dependencies:
       - safetensors==0.8.0
       - pandas==3.0.6
       - pyarrow==25.0.0
+      - pydantic==2.14.1

@@ -14,7 +14,7 @@ from support import (
     write_study,
 )
 
-from headwise.launch.conda import env_prefix
+from headwise.launch.conda import finished_envs
 
 settings.register_profile(
     "seeded",
@@ -38,7 +38,10 @@ def envs(tmp_path_factory):
         analyses={"a": {"measure": "m", "formula": "value ~ GP"}},
     )
     headwise("fetch", study, "--out", folder / "out")
-    return {name: env_prefix(ROOT / "envs" / f"{name}.yaml") for name in ("torch", "r", "figures")}
+    return {
+        name: finished_envs(ROOT / "envs" / f"{name}.yaml")[-1]
+        for name in ("torch", "r", "figures")
+    }
 
 
 def _worker(name):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 
@@ -16,10 +17,9 @@ import pyarrow as pa
 import pytest
 import yaml
 
-from headwise.check.study import check_study
-from headwise.measures.heads import head_block, head_tables, value_at_head
-from headwise.measures.sources import Sources
-from headwise.measures.values import measure_values
+from headwise.jobs.forward import DumpSurprisal
+from headwise.plan.in_memory import InMemory
+from headwise.plan.study import check_study
 from headwise.problems import InputError
 
 ROOT = Path(__file__).parents[1]
@@ -127,32 +127,26 @@ def one(messages, *parts):
     return found[0]
 
 
-def sources_of(torch_env, checked, name, model_changes=None, **options):
-    """Run a measure's forward passes in the torch env, without Snakemake."""
-    plan, inputs = checked.plan, checked.design.inputs
-    done = {}
+class InTorchEnv(InMemory):
+    """Runs a study's forward passes in the torch env, without Snakemake."""
 
-    def dump(key):
-        if key not in done:
-            job = plan["dumps"][key]
-            model = plan["models"][key.split("/")[0]] | (model_changes or {})
-            scoring = None
-            if "word_starts" in job:
-                scoring = job["mask_id"], inputs[job["word_starts"]]["id"].tolist()
-            requests = inputs[job["requests"]].to_dict("records")
-            data = torch_env("forward.dump", model, requests, scoring, **options)
-            done[key] = pa.ipc.open_stream(data).read_all()
-        return done[key]
+    def __init__(self, torch_env, checked, model_changes=None, **options):
+        super().__init__(checked, "cpu")
+        self.torch_env, self.model_changes, self.options = torch_env, model_changes or {}, options
 
-    job = plan["measures"][name]
-    return Sources(job | job["described"], inputs[job["rows"]], inputs[job["links"]], None, dump)
+    def dump(self, job):
+        vocabulary = job.vocabulary(self.read) if isinstance(job, DumpSurprisal) else None
+        model, asked = replace(job.model, **self.model_changes), job.asked(self.read)
+        data = self.torch_env("forward.dump", model, job.source, asked, vocabulary, **self.options)
+        return pa.ipc.open_stream(data).read_all()
+
+
+def sources_of(torch_env, checked, name, **options):
+    return InTorchEnv(torch_env, checked, **options).sources(name)
 
 
 def values_of(torch_env, checked, name, **options):
-    sources = sources_of(torch_env, checked, name, **options)
-    if "head" in sources.measure:
-        return value_at_head(map(head_block, head_tables(sources)), sources.measure["head"])
-    return measure_values(sources)
+    return InTorchEnv(torch_env, checked, **options).values(name)
 
 
 def headwise(*arguments, status=0, env=None, cwd=None):
@@ -262,6 +256,7 @@ def started(study, out, *arguments, env=None):
             stderr=log,
             env=os.environ | (env or {}),
             start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
         )
         try:
             yield process

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from support import BERT, garden_rows, sources_of, values_of, write_study
 
-from headwise.check.study import check_study
 from headwise.measures.heads import head_tables
+from headwise.plan.study import check_study
 from headwise.problems import RunError
 
 ROWS = [
@@ -111,7 +111,7 @@ def test_shards_change_nothing_and_each_sentence_runs_once(tmp_path, tiny, torch
     rows = pd.concat([garden_rows()] * 2)
     study = write_study(tmp_path, rows, models={"m": tiny / "bert"}, measures={"m": BACKWARD})
     whole, sharded = check_study(study), check_study(study, shard_size=20)
-    sizes = [len(sharded.design.inputs[job["requests"]]) for job in sharded.plan["dumps"].values()]
+    sizes = [len(sharded.design.inputs[job.requests]) for job in sharded.plan.dumps]
     assert sizes == [20, 20, 8]
     assert np.allclose(
         *(values_of(torch_env, c, "m")["value"] for c in (whole, sharded)), atol=1e-6

@@ -12,7 +12,7 @@ import pytest
 from support import GARDEN_FACTORS as FACTORS
 from support import garden_rows, headwise, one, problems, warnings_of, write_study
 
-from headwise.check.study import check_study
+from headwise.plan.study import check_study
 
 BACKWARD = {"kind": "attention", "from": "Noun", "to": "FirstVerb"}
 FORWARD = {"kind": "attention", "from": "Noun", "to": "MainVerb"}
@@ -96,11 +96,11 @@ def test_downloads_are_pinned_cached_and_replaceable(tmp_path, tiny, monkeypatch
         one(problems(study("gone.csv", sha256)), "gone.csv", "HEADWISE_DATA=FOLDER")
         with monkeypatch.context() as patch:
             patch.setenv("HEADWISE_DATA", str(served.parent))
-            assert check_study(study("gone.csv", sha256)).plan["stimuli"]["rows"] == 48
+            assert check_study(study("gone.csv", sha256)).plan.stimuli.rows == 48
             one(problems(study("gone.csv", "a" * 64)), "has the sha256")
         check_study(study("t.csv", sha256))
         server.shutdown()
-    assert check_study(study("gone.csv", sha256)).plan["stimuli"]["rows"] == 48
+    assert check_study(study("gone.csv", sha256)).plan.stimuli.rows == 48
 
 
 def sentence_study(folder, model, sentence, region="dog", **measure):
@@ -116,7 +116,7 @@ def test_lost_characters_are_refused_in_a_region_and_flagged_elsewhere(tmp_path,
     one(problems(study), "row 2", "no token for")
     checked = check_study(sentence_study(tmp_path, tiny / "bert", sentence))
     one(warnings_of(checked), "row 2", "no token")
-    links = checked.design.inputs[checked.plan["measures"]["m"]["links"]]
+    links = checked.design.inputs[checked.plan.measures["m"].links]
     assert list(links["flags"]) == ["lost_characters"]
 
 
@@ -131,10 +131,10 @@ def test_there_is_one_bos_or_none(tmp_path, tiny):
 
     AutoTokenizer.from_pretrained(adding, add_bos_token=True).save_pretrained(adding)
     assert AutoTokenizer.from_pretrained(adding)("dog")["input_ids"][0] == 50256
-    for bos, expected in ((True, [50256, 464, 3290]), (False, [464, 3290])):
+    for bos, expected in ((True, (50256, 464, 3290)), (False, (464, 3290))):
         checked = check_study(sentence_study(tmp_path, adding, "The dog", bos=bos))
-        (dump,) = checked.plan["dumps"].values()
-        assert checked.design.inputs[dump["requests"]]["ids"][0] == expected
+        (dump,) = checked.plan.dumps
+        assert checked.design.inputs[dump.requests]["ids"][0] == expected
     one(problems(sentence_study(tmp_path, adding, "<|endoftext|>The dog")), "spells out a start")
 
 

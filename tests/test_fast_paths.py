@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import BERT, GPT2, needs_onednn, values_of, write_study
 
-from headwise.check.study import check_study
+from headwise.plan.study import check_study
 
 MEASURES = {
     "attention": {"kind": "attention", "from": "Noun", "to": "FirstVerb", "head": "2-3"},
@@ -26,24 +26,49 @@ def checked_with(folder, model):
     [
         *(
             (name, ["packed"] * 3)
-            for name in (BERT, GPT2, "bert", "gpt2", "roberta", "xlm-roberta")
+            for name in (
+                BERT,
+                GPT2,
+                "bert",
+                "gpt2",
+                "roberta",
+                "xlm-roberta",
+                "electra",
+                "llama",
+                "neox",
+            )
         ),
-        *((name, ["padded", "prefix tree", "padded"]) for name in ("llama", "neox")),
-        *((name, ["padded"] * 3) for name in ("bloom", "electra")),
+        ("bloom", ["padded"] * 3),
     ],
 )
 def test_each_architecture_gets_its_layout(tmp_path, tiny, torch_env, model, expected):
     checked = checked_with(tmp_path, model if "/" in model else tiny / model)
-    assert torch_env("forward.layouts", checked.plan["models"]["m"]) == expected
+    assert torch_env("forward.layouts", checked.plan.models["m"]) == expected
 
 
-def test_a_config_that_packing_does_not_know_runs_as_its_own_code_has_it(tmp_path, tiny, torch_env):
+def test_an_encoder_made_causal_by_its_config_runs_as_its_own_code_has_it(
+    tmp_path, tiny, torch_env
+):
     model = shutil.copytree(tiny / "bert", tmp_path / "model")
     config = json.loads((model / "config.json").read_text()) | {"is_decoder": True}
-    config["bos_token_id"] = 101
     (model / "config.json").write_text(json.dumps(config))
-    described = checked_with(tmp_path, model).plan["models"]["m"]
-    assert torch_env("forward.layouts", described) == ["padded"] * 3
+    inputs = [[5, 6, 7, 8], [5, 6, 9], [7, 5]]
+    assert max(torch_env("forward.distance_from_alone", str(model), inputs, 1024)) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("family", "layout"),
+    [
+        *((name, "packed") for name in ("mistral", "qwen2", "qwen3_moe", "gemma2", "olmo2", "opt")),
+        *((name, "packed") for name in ("phi", "distilbert", "modernbert", "camembert")),
+        *((name, "padded") for name in ("gptj", "qwen3_next", "deberta-v2", "convbert")),
+    ],
+)
+def test_other_families_need_no_code(tmp_path, torch_env, family, layout):
+    """With windows, soft caps, experts, grouped queries, and more tokens than positions."""
+    found, gap, computed, distinct = torch_env("families.compare", family, str(tmp_path))
+    assert (found, gap < 1e-4) == (layout, True), gap
+    assert computed == distinct
 
 
 @settings(max_examples=25)
@@ -63,7 +88,7 @@ def test_any_batch_gives_what_each_input_gives_alone(tiny, torch_env, inputs, mo
     [("bert", "attention"), ("gpt2", "attention"), ("bert", "original"), ("gpt2", "word_boundary")],
 )
 def test_no_batch_waits_for_the_device(tmp_path, tiny, torch_env, model, method):
-    described = checked_with(tmp_path, tiny / model).plan["models"]["m"]
+    described = checked_with(tmp_path, tiny / model).plan.models["m"]
     # Masking the first token makes the ten inputs three.
     started, error = torch_env("unread.batches_before_the_first_read", described, method)
     assert started == (3 if method == "original" else 10), error

@@ -1,17 +1,18 @@
 """After a fault, the same command finishes the run with the same results."""
 
-import json
 import os
 import random
+import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
 from support import ONE_THREAD, headwise, result_tables, started, wait_for_text
 
 from headwise.files import replacing
-from headwise.launch.lock import FolderLock
+from headwise.launch import lock
 from headwise.problems import RunError
 
 KILLS = 20
@@ -89,11 +90,40 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 def test_a_lock_from_another_machine_holds_until_it_falls_silent(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", dict(os.environ))
-    lock = tmp_path / ".snakemake" / "headwise.lock"
-    lock.parent.mkdir()
-    lock.write_text(json.dumps({"host": "login2", "pid": 7}))
-    with pytest.raises(RunError, match="process 7 on login2"):
-        FolderLock(tmp_path)
-    os.utime(lock, (0, time.time() - 120))
-    FolderLock(tmp_path).release()
-    assert json.loads(lock.read_text())["pid"] == os.getpid()
+    monkeypatch.setattr(lock, "SILENCE_MEANS_DEAD_SECONDS", 3)
+    code = (
+        "import socket, sys, pathlib; socket.gethostname = lambda: 'login2'; "
+        "from headwise.launch import lock; lock.SILENCE_MEANS_DEAD_SECONDS = 3; "
+        "held = lock.lock_folder(pathlib.Path(sys.argv[1])); print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as other:
+        other.stdout.readline()
+        with pytest.raises(RunError, match=f"process {other.pid} on login2"):
+            lock.lock_folder(tmp_path)
+        other.kill()
+    lease = lock.lock_folder(tmp_path)
+    assert lease.owner.pid == os.getpid()
+    lease.release()
+
+
+def test_a_read_only_folder_gets_one_line(small_disk, undisturbed):
+    study = undisturbed[0]
+    shutil.copytree(study.parent / "out", small_disk, dirs_exist_ok=True)
+    subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+    (line,) = headwise("run", study, "--out", small_disk, status=2).splitlines()
+    assert "cannot be written (Read-only file system)" in line
+
+
+@pytest.mark.parametrize("sign", ["headwise/study.json", "headwise.lease"])
+def test_ctrl_c_before_any_job_gets_one_line(tmp_path, undisturbed, sign):
+    """While Snakemake is imported, and while the study is checked."""
+    out = tmp_path / "out"
+    with started(undisturbed[0], out) as process:
+        wait_for_text(out / ".snakemake" / sign, "", process)
+        time.sleep(0.1)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) == 130
+    output = (tmp_path / "out.log").read_text()
+    assert "Traceback" not in output
+    assert output.splitlines()[-1].startswith("Interrupted")

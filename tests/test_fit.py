@@ -20,16 +20,7 @@ def design(levels, items, seed=0, item_sd=1.0):
 
 
 def analyse(r_env, folder, data, formula, levels, **changes):
-    settings = {
-        "kind": "regression",
-        "formula": formula,
-        "family": "gaussian",
-        "coding": "half",
-        "levels": levels,
-        "where": {},
-        "simplify": False,
-        **{key: [] for key in ("comparisons", "follow_up", "cautions")},
-    }
+    settings = {"kind": "regression", "formula": formula, "levels": levels}
     record = r_env("fitting.analyse", plain(data), settings | changes, str(folder))
     return record, read_tsv(folder / "coefficients.tsv").set_index("term")
 
@@ -136,6 +127,14 @@ def test_an_all_correct_cell_withholds_the_tests_that_need_it(tmp_path, r_env):
     # Without the interaction, the other three cells determine everything.
     _, found = analyse(r_env, tmp_path, data, "value ~ A + B + (1 | item)", AB, family="binomial")
     assert found["p"].notna().all()
+
+
+def test_an_error_in_r_is_a_failure_even_where_a_cell_is_all_right(tmp_path, r_env):
+    data = design(AB, 12)
+    data["value"], data["x"] = ((data["value"] > 0) | (data["A"] == "z")) * 1.0, data.index % 3
+    record, _ = analyse(r_env, tmp_path, data, "value ~ A + poly(x, 5)", AB, family="binomial")
+    assert record["status"] == "failed"
+    assert "less than number of unique points" in record["reason"]
 
 
 def test_an_empty_cell_is_not_a_null_effect(tmp_path, r_env):

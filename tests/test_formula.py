@@ -3,8 +3,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from headwise.formula import FormulaError, parse_formula
-from headwise.measures.prediction_formula import PredictionError, parse_prediction
 from headwise.stats.simplify import simpler_formulas
+from headwise.stimuli.prediction_formula import PredictionError, parse_prediction
 
 
 def _joined(parts):

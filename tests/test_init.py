@@ -74,6 +74,14 @@ table = pandas.DataFrame(rows, columns=["text", "R", "S"], index=[7, 3])
 attention = {{"kind": "attention", "from": "R", "to": "S", "head": "2-1"}}
 for spec in {{"kind": "surprisal", "region": "R"}}, attention:
     print(*headwise.measure(table, {str(tiny / "gpt2")!r}, spec, sentence="text")["value"][[3]])
+for own in (
+    {{"kind": "entropy", "region": "R"}},
+    {{"kind": "attention_entropy", "from": "R", "head": "2-1"}},
+    {{"kind": "choice", "region": "R", "between": ["R", "S"]}},
+    {{"kind": "likely_words", "region": "R", "count": 3}},
+):
+    found = headwise.measure(table, {str(tiny / "gpt2")!r}, own, sentence="text").loc[[3]]
+    print(*found["value" if "value" in found else "token"])
 try:
     headwise.measure(table.assign(R="cow"), {str(tiny / "gpt2")!r}, spec, sentence="text")
 except headwise.InputError as error:
@@ -90,7 +98,15 @@ except headwise.InputError as error:
     assert float(lines[1]) == pytest.approx(
         torch_env("reference.attention", model, sentence, 2, 0, True)[1][0], abs=1e-6
     )
-    assert lines[2] == 'row 0, column "R"'
+    entropy, likeliest, _ = torch_env("reference.prediction_at", model, sentence, 2, True)
+    spread = torch_env("reference.entropy_of_attention", model, sentence, 2, True)[1][0]
+    costs = [
+        torch_env("reference.causal_words", model, s)[2] for s in (sentence, "Cats chase Cats")
+    ]
+    expected = [entropy, spread, costs[1] - costs[0]]
+    assert list(map(float, lines[2:5])) == pytest.approx(expected, abs=1e-4)
+    assert lines[5].split() == likeliest
+    assert lines[6] == 'row 0, column "R"'
 
 
 def follow_tutorial(folder, skip_install, env):

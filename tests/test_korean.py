@@ -19,7 +19,7 @@ from support import (
     write_study,
 )
 
-from headwise.check.study import check_study
+from headwise.plan.study import check_study
 from headwise.problems import Findings
 from headwise.stimuli import korean_control
 
@@ -107,17 +107,17 @@ def test_the_real_tokenizers_give_the_known_ids(tmp_path, tiny_korean, table):
     measure = {"kind": "attention", "from": "From", "to": "To"}
     measures = {"plain": measure | {"bos": False}, "bos": measure}
     checked = check_study(write_study(tmp_path, rows, models=models, measures=measures))
-    links = checked.measures["plain"].links
+    readers = checked.measures["plain"].readers
     for number, name in enumerate(models):
-        found = [" ".join(map(str, encoded.ids)) for encoded in links[name].encoded.inputs.values()]
+        found = [" ".join(map(str, own.encoded.ids)) for own in readers[name].inputs.values()]
         assert found == [ids[number] for ids in TOKENS.values()]
-        tokenizer = links[name].encoded.card.tokenizer
+        tokenizer = readers[name].card.tokenizer
         assert tokenizer.pad_id == (1, 3)[number]
         inputs = tokenizer.encode(list(table["sentence"]), False, False)
         assert not any(encoded.lost_characters(tokenizer.unknown_id) for encoded in inputs)
-    first = next(iter(links["kobert"].requests.values()))
-    assert (first["source"], first["target"]) == ([9, 10, 11, 12, 13], [3, 4, 5, 6])
-    assert checked.measures["bos"].links["kogpt2"].encoded.inputs[1].ids[:2] == [1, 22662]
+    first = readers["kobert"].questions[1].requests[0]
+    assert (first.source, first.target) == ((9, 10, 11, 12, 13), (3, 4, 5, 6))
+    assert checked.measures["bos"].readers["kogpt2"].inputs[1].encoded.ids[:2] == [1, 22662]
 
 
 def test_the_study_file_holds_the_published_values():

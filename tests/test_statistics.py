@@ -9,6 +9,7 @@ import pytest
 from headwise.report.numbers import p_value
 from headwise.stats.alternatives import compare_alternatives
 from headwise.stats.reproduction import judge
+from headwise.stats.results import Coefficient, Fit
 
 LEVELS = {"A": ["a1", "a2"], "B": ["b1", "b2"]}
 
@@ -97,7 +98,9 @@ def test_verdicts(printed, obtained, exact, verdict):
 
 def test_alternatives_show_where_a_conclusion_changes():
     def fit(term, estimate, p):
-        return {"status": "ok", "coefficients": [{"term": term, "estimate": estimate, "p": p}]}
+        blank = dict.fromkeys(["se", "df", "statistic", "ci_low", "ci_high"])
+        test = Coefficient(term=term, estimate=estimate, p=p, meaning="", note="", **blank)
+        return Fit(asked="", formula="", n=1, coefficients=[test])
 
     fits = {
         "main": fit("A:B", 1, 0.01),
@@ -106,7 +109,7 @@ def test_alternatives_show_where_a_conclusion_changes():
         "reversed": fit("A:B", -1, 0.01),
         "withheld": fit("A:B", None, None),
     }
-    assert compare_alternatives(list(fits), fits)[0]["changed"] == ["weak", "reversed"]
+    assert compare_alternatives(fits)[0].changed == ["weak", "reversed"]
 
 
 def test_rounding_does_not_hide_the_threshold():

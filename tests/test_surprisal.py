@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import BERT, GPT2, headwise, one, shared, sources_of, values_of, write_study
 
-from headwise.check.study import check_study
-from headwise.measures.surprisal import word_surprisal
+from headwise.plan.study import check_study
 from headwise.problems import InputError, RunError
 from headwise.starter.init import init_study
 
@@ -26,7 +25,7 @@ def words_of(torch_env, folder, model, sentences, **options):
     rows = [{"item": n, "sentence": sentence} for n, sentence in enumerate(sentences)]
     measures = {"m": {"kind": "surprisal", **options}}
     checked = check_study(write_study(folder, rows, models={"m": model}, measures=measures))
-    return word_surprisal(sources_of(torch_env, checked, "m"))
+    return sources_of(torch_env, checked, "m").words()
 
 
 @pytest.mark.parametrize("corrected", [False, True])

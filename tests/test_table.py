@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import one
 
-from headwise.check.design import read_design
+from headwise.plan.design import read_design
 from headwise.problems import Findings, InputError
 from headwise.stimuli import grid
 from headwise.study.load import load_study

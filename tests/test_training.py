@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,8 @@ from support import (
     write_study,
 )
 
-from headwise.check.study import check_study
+from headwise.models.spec import Example
+from headwise.plan.study import check_study
 from headwise.problems import RunError
 from headwise.stimuli.split import split_rows
 
@@ -29,9 +31,9 @@ EPOCH = "study/training/{}/seed-42/epoch-{}"
 
 def training_of(study, label):
     checked = check_study(study)
-    training = checked.plan["training"]
-    examples = checked.design.inputs[training["examples"][label]].to_dict("records")
-    return checked.plan["models"][label], training["settings"], examples
+    training = checked.plan.training
+    rows = checked.design.inputs[training.examples[label]].to_dict("records")
+    return checked.plan.models[label], training.recipe, [Example(**row) for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +143,8 @@ def test_training_in_bfloat16_follows_float32(tmp_path, tiny, torch_env, label, 
     model, settings, examples = training_of(study, "m")
     run = (settings, examples, 7, 1, str(tmp_path / "weights"))
     exact = np.array(torch_env("tuning.uninterrupted", model, *run))
-    rounded = torch_env("tuning.uninterrupted", model | {"precision": "bfloat16"}, *run, matmul)
+    model.spec = replace(model.spec, precision="bfloat16")
+    rounded = torch_env("tuning.uninterrupted", model, *run, matmul)
     assert 1e-6 < np.abs(exact - rounded).max() < (exact[0] - exact[-1]) / 5
 
 
@@ -190,9 +193,9 @@ def test_several_seeds_and_no_factors(tmp_path, tiny):
 
 def test_a_head_that_reads_padding_is_stopped(tmp_path, tiny, torch_env):
     model, settings, examples = training_of(trained_study(tmp_path, {"m": tiny / "llama"}), "m")
-    assert len(torch_env("tuning.predict", model, settings["classes"], examples)) == 48
+    assert len(torch_env("tuning.predict", model, settings.classes, examples)) == 48
     with pytest.raises(RunError, match="alone and in a padded batch"):
-        torch_env("tuning.predict", model, settings["classes"], examples, head_pads_with=5)
+        torch_env("tuning.predict", model, settings.classes, examples, head_pads_with=5)
 
 
 def test_a_nan_loss_stops_the_run_and_keeps_the_earlier_epochs(tmp_path, tiny):

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import sys
-from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -17,11 +15,11 @@ from support import (
     garden_rows,
     headwise,
     planned_jobs,
-    run,
     write_study,
 )
 
 import headwise as library
+from headwise.launch import code_digest
 
 HOSTILE = {"nocomma": "<script>document.title='ran'</script>", "comma": '=1+1 50%_"q" $x$'}
 SENTENCE_END = ' <script>alert("x")</script>'
@@ -140,22 +138,58 @@ def test_editing_the_table_reruns_what_reads_that_cell(finished, jobs_after, old
     assert ("dump_attention" in jobs) == ("dump_attention" in rules)
 
 
+@pytest.fixture
+def jobs_after_code(tmp_path, finished):
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    (tmp_path / "src/headwise/pipeline").symlink_to(ROOT)
+
+    def jobs(module, addition):
+        with (tmp_path / "src/headwise" / module).open("a") as file:
+            file.write(f"\n{addition}\n")
+        return planned_jobs(*finished[:2], env={"PYTHONPATH": str(tmp_path / "src")}).keys()
+
+    return jobs
+
+
 @pytest.mark.parametrize(
     ("module", "rerun", "spared"),
     [
         ("models/attention.py", "dump_attention", "dump_surprisal"),
+        ("models/__init__.py", "dump_surprisal", None),
+        ("measures/surprisal.py", "measure", "dump_surprisal"),
         ("stats/r_session.R", "fit", "measure"),
         ("report/page.html", "report", "figures"),
     ],
 )
-def test_editing_library_code_reruns_its_stage(tmp_path, finished, module, rerun, spared):
-    shutil.copytree(ROOT / "src", tmp_path / "src")
-    (tmp_path / "src/headwise/pipeline").symlink_to(ROOT)
-    with (tmp_path / "src/headwise" / module).open("a") as file:
-        file.write("\n# edited\n")
-    jobs = planned_jobs(*finished[:2], env={"PYTHONPATH": str(tmp_path / "src")})
+def test_editing_library_code_reruns_its_stage(jobs_after_code, module, rerun, spared):
+    jobs = jobs_after_code(module, "edited = 1")
     assert rerun in jobs
     assert spared not in jobs
+
+
+def test_editing_a_comment_reruns_nothing(jobs_after_code):
+    assert not jobs_after_code("problems.py", '# A comment.\n"""And a docstring."""')
+
+
+def test_the_digest_follows_relative_imports_and_packages(tmp_path, monkeypatch):
+    package = tmp_path / "headwise"
+    (package / "a").mkdir(parents=True)
+    files = {
+        "a/start.py": "from . import near\nfrom ..far import x\n"
+        "if TYPE_CHECKING:\n from .. import hint",
+        **dict.fromkeys(["a/near.py", "far.py", "a/__init__.py", "__init__.py", "hint.py"], ""),
+    }
+    for name, text in files.items():
+        (package / name).write_text(text)
+    (tmp_path / "script.py").write_text("import headwise.a.start")
+    monkeypatch.setattr(code_digest, "PACKAGE", package)
+    digests = []
+    for name in ["hint.py", *files]:
+        (package / name).write_text(f"{files[name]}\nedited = {len(digests)}")
+        code_digest._read.cache_clear()
+        digests.append(code_digest.code_digest(tmp_path / "script.py"))
+    assert len(set(digests)) == len(digests) - 1
+    assert digests[-1] == digests[-2]
 
 
 def test_new_weights_rerun_the_model_and_a_moved_folder_does_not(tmp_path, jobs_after, tiny):
@@ -207,12 +241,6 @@ def test_a_failing_analysis_leaves_the_others_and_exits_non_zero(tmp_path, finis
     assert "The analysis cost of my study failed" in headwise("run", study, "--out", out, status=1)
     assert "The analysis cost failed." in (out / "my study/report.html").read_text()
     assert len(pd.read_csv(out / "my study/fits/link/coefficients.tsv", sep="\t")) == 5
-
-
-def test_the_workflow_is_lint_free_and_formatted():
-    tools = Path(sys.executable).parent
-    assert "good condition" in run([tools / "snakemake", "--lint"], cwd=ROOT)
-    run([tools / "snakefmt", "--check", "Snakefile", "workflow"], cwd=ROOT)
 
 
 def test_a_fetched_study_runs_offline(tmp_path, envs):

@@ -1,5 +1,6 @@
 """From a stimulus table to a results section."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from headwise.isolation import settle_into_job_env
@@ -8,16 +9,15 @@ from headwise.problems import InputError, RunError
 if TYPE_CHECKING:
     from headwise.api import load_results, measure
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "RunError", "load_results", "measure"]
 
 settle_into_job_env()
 
 
 def __getattr__(name: str) -> Any:
-    """Import pandas only for those who use these, so that the command line starts at once."""
+    """Every job runs this file, so nothing in it changes with a release, and it loads nothing."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("headwise")
     if name in ("load_results", "measure"):
-        from headwise import api
-
-        return getattr(api, name)
+        return getattr(import_module("headwise.api"), name)
     raise AttributeError(f"module 'headwise' has no attribute {name!r}")

@@ -1,7 +1,7 @@
 """For notebooks: read a study's results, or take one measure without the workflow."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,21 +9,21 @@ from typing import Any
 from warnings import warn
 
 import pandas as pd
-import pyarrow as pa
 
-from headwise.check.design import design_from_grid
-from headwise.check.encoding import describe_models
-from headwise.check.study import Checked, check_design
 from headwise.files import Json, PathLike, read_json
-from headwise.measures.dumps import attention_dump, surprisal_dump
-from headwise.measures.heads import head_block, head_tables, value_at_head
-from headwise.measures.sources import Sources
-from headwise.measures.values import measure_values
+from headwise.jobs.base import is_settled
+from headwise.measures.base import ForwardMeasure, Measure
+from headwise.measures.of_heads import HeadMeasure
+from headwise.measures.registry import KINDS
+from headwise.models.spec import Device
+from headwise.plan.design import design_from_grid
+from headwise.plan.encoding import describe_models
+from headwise.plan.in_memory import InMemory
+from headwise.plan.study import check_design
 from headwise.problems import Findings, RunError
 from headwise.stimuli.grid import Grid, cell_text
 from headwise.study.load import StudyFile, validate_study
 from headwise.tables import read_parquet, read_tsv
-from headwise.tokens.hub import fetch_weights
 
 _ROW = "headwise row"
 _NUMBERS = (
@@ -73,9 +73,14 @@ def load_results(folder: PathLike) -> Results:
         )
     provenance = read_json(folder / "provenance.json")
 
-    # A renamed measure or analysis leaves its old files behind, so go by the provenance's lists.
-    def of_measures(kind: str) -> _Tables:
-        files = {name: folder / kind / f"{name}.parquet" for name in provenance["measures"]}
+    if not is_settled(folder):
+        warn(f"{folder} is part-way through a rerun, so its tables may not agree.", stacklevel=2)
+
+    # A folder of format 1 keeps the files of measures that were renamed or given another kind.
+    def of_measures(table: str, has_one: Callable[[type[Measure]], object]) -> _Tables:
+        kinds = provenance["measures"].items()
+        names = (name for name, kind in kinds if kind not in KINDS or has_one(KINDS[kind]))
+        files = {name: folder / table / f"{name}.parquet" for name in names}
         return _Tables({name: file for name, file in files.items() if file.is_file()})
 
     def of_fits(file: str, scans: bool) -> _Tables:
@@ -85,9 +90,9 @@ def load_results(folder: PathLike) -> Results:
         return _Tables({path.parent.relative_to(fits).as_posix(): path for path in found})
 
     return Results(
-        measures=of_measures("measures"),
-        heads=of_measures("heads"),
-        words=of_measures("words"),
+        measures=of_measures("measures", lambda kind: True),
+        heads=of_measures("heads", lambda kind: issubclass(kind, HeadMeasure)),
+        words=of_measures("words", lambda kind: kind.word_columns),
         coefficients=of_fits("coefficients.tsv", scans=False),
         contrasts=of_fits("contrasts.tsv", scans=False),
         scans=of_fits("heads.tsv", scans=True),
@@ -102,14 +107,18 @@ def measure(
     spec: Mapping[str, Any],
     *,
     sentence: str = "sentence",
-    device: str = "auto",
+    device: Device = "auto",
 ) -> pd.DataFrame:
     """Return `table` with `value` and `flags`. `spec` is a measure as in a study file.
 
+    One that lists words, such as the most likely, gives a row for each word instead.
     It is checked as a study is: bad input raises InputError, and doubts become warnings.
     """
-    if spec.get("kind") not in ("attention", "preference", "surprisal"):
-        raise ValueError('spec["kind"] must be "attention", "preference" or "surprisal".')
+    by_row = [
+        n for n, kind in KINDS.items() if issubclass(kind, ForwardMeasure) and not kind.per_item
+    ]
+    if spec.get("kind") not in by_row:
+        raise ValueError(f'spec["kind"] must be one of {", ".join(by_row)}.')
     if find_spec("torch") is None:
         raise RunError('measure() needs torch. Install headwise with its "models" extra.')
     content = {
@@ -127,37 +136,11 @@ def measure(
     for number, cells in enumerate(table.itertuples(index=False), 1):
         rows.append([str(number), *("" if pd.isna(c) is True else cell_text(c) for c in cells)])
     design = design_from_grid(file, Grid(rows, "a data frame", first_line=-1), Path("table"))
-    checked = check_design(design, describe_models(file))
+    checked = check_design(design, describe_models(file, {}))
     for warning in findings.warnings:
         warn(str(warning), stacklevel=2)
-    values = _run_measure(checked, device)
-    result = table.iloc[values["row"].to_numpy() - 1]
-    return result.assign(value=values["value"].to_numpy(), flags=values["flags"].to_numpy())
-
-
-def _run_measure(checked: Checked, device: str) -> pd.DataFrame:
-    from headwise.models.attention import region_attention
-    from headwise.models.fastest import open_network
-    from headwise.models.loading import Setup, choose_device
-    from headwise.models.surprisal import token_surprisal
-
-    plan, inputs = checked.plan, checked.design.inputs
-    job, model = plan["measures"]["spec"], plan["models"]["model"]
-    folder = str(fetch_weights(model["source"], model["revision"]))
-    setup = Setup(model | {"precision": plan["precision"]}, folder, choose_device(device))
-    scored = job["kind"] == "surprisal"
-    network = open_network(setup, "language_model" if scored else "base")
-
-    def dump(name: str) -> pa.Table:
-        asked = plan["dumps"][name]
-        requests = inputs[asked["requests"]].to_dict("records")
-        if not scored:
-            return pa.concat_tables(attention_dump(region_attention(network, requests), model))
-        starts = inputs[asked["word_starts"]]["id"].tolist()
-        bits = token_surprisal(network, requests, asked["mask_id"], starts)
-        return surprisal_dump(requests, bits)
-
-    sources = Sources(job | job["described"], inputs[job["rows"]], inputs[job["links"]], None, dump)
-    if scored:
-        return measure_values(sources)
-    return value_at_head(map(head_block, head_tables(sources)), job["described"]["head"])
+    run, own = InMemory(checked, device), checked.measures["spec"].measure
+    listed = () if own.per_word else own.word_columns
+    found = run.sources("spec").words() if listed else run.values("spec")
+    result = table.iloc[found["row"].to_numpy() - 1]
+    return result.assign(**{c: found[c].to_numpy() for c in [*(listed or ["value"]), "flags"]})

@@ -7,15 +7,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from headwise import __version__
+import headwise
 from headwise.problems import BAD_INPUT, InputError, refusal
+from headwise.progress import say
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="headwise", description="From a stimulus table to a results section."
     )
-    parser.add_argument("--version", action="version", version=f"headwise {__version__}")
+    parser.add_argument("--version", action="version", version=f"headwise {headwise.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
@@ -60,8 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             options = {key: getattr(arguments, key) for key in ("sheet", "encoding")}
             print(init_study(arguments.table, arguments.out, arguments.model, options))
         elif arguments.command == "check":
-            from headwise.check.study import check_study
-            from headwise.check.summary import summarise
+            from headwise.plan.study import check_study
+            from headwise.plan.summary import summarise
 
             print(summarise(check_study(arguments.study)))
         else:
@@ -70,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(error, file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
+        say("Interrupted.")
         return 130
     return 0
 
@@ -85,8 +87,8 @@ def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None
     try:
         arguments = snakemake_arguments(study, out, arguments)
     except OSError as error:
-        message = f"cannot be written ({error.strerror}). Choose another --out."
-        raise refusal(str(out), "", message) from None
+        say(f"{out} cannot be written ({error.strerror}). Choose another --out.")
+        sys.exit(BAD_INPUT)
     # Snakemake works inside `out`, where a relative path would mean another folder.
     for name in ("HEADWISE_DATA", "HEADWISE_CACHE", "HF_HOME", "HF_HUB_CACHE"):
         if folder := os.environ.get(name):

@@ -9,6 +9,7 @@ Where = Mapping[str, Sequence[str]]
 
 # Known only once a model has been trained; the first level is the positive one.
 OUTCOME_LEVELS = {"outcome": ["correct", "incorrect"], "models_agree": ["yes", "no"]}
+RUN_COLUMNS = ("model", "epoch", "seed", *OUTCOME_LEVELS)
 
 
 def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
@@ -55,6 +56,6 @@ def sort_by_levels(frame: pd.DataFrame, by: Sequence[str], order: Where) -> pd.D
     def rank(column: pd.Series) -> pd.Series:
         if column.name == "epoch":
             return column.astype(int)
-        return column.astype(str).map(list(order[column.name]).index)
+        return column.astype(str).map({own: n for n, own in enumerate(order[str(column.name)])})
 
     return frame.sort_values(list(by), key=rank, ignore_index=True)

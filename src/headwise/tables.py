@@ -1,13 +1,23 @@
 """Read and write the tables that stages share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
+from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from headwise.files import Json, PathLike, replacing, write_text
+from headwise.files import PathLike, replacing, write_text
+
+T = TypeVar("T")
+ReadTable = Callable[[str], pa.Table]
+"""Reads a table by its path in the study's folder."""
+
+
+def tables_in(folder: Path) -> ReadTable:
+    return lambda path: pq.read_table(folder / path)
 
 
 def write_parquet(frame: pd.DataFrame, path: PathLike) -> None:
@@ -28,12 +38,12 @@ def read_parquet(path: PathLike) -> pd.DataFrame:
     return pd.read_parquet(path)
 
 
-def read_records(path: PathLike) -> list[Json]:
-    return pq.read_table(path).to_pylist()
+def read_records(path: PathLike, kind: Callable[..., T]) -> list[T]:
+    return [kind(**row) for row in pq.read_table(path).to_pylist()]
 
 
-def write_records(records: list[Json], path: PathLike) -> None:
-    write_parquet_parts([pa.Table.from_pylist(records)], path)
+def write_records(records: Iterable[object], path: PathLike) -> None:
+    write_parquet_parts([pa.Table.from_pylist([vars(record) for record in records])], path)
 
 
 def write_tsv(frame: pd.DataFrame, path: PathLike) -> None:

@@ -1,16 +1,21 @@
 """Call the fitting stage as the workflow's script does."""
 
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import pandas as pd
+from pydantic import TypeAdapter
 
-from headwise.stats.analysis import run_analysis
+from headwise.analyses.registry import AnyProcedure
 from headwise.stats.r_session import RSession
 
 
 def analyse(data, settings, folder):
-    frame = pd.DataFrame(data)
-    return run_analysis(frame, frame[["row"]].drop_duplicates(), settings, Path(folder))
+    frame, procedure = pd.DataFrame(data), TypeAdapter(AnyProcedure).validate_python(settings)
+    with NamedTemporaryFile() as values:
+        frame.to_parquet(values.name)
+        rows = frame[["row"]].drop_duplicates()
+        return procedure.run(Path(values.name), rows, Path(folder)).model_dump()
 
 
 def term_labels(formula):

@@ -9,43 +9,50 @@ import pyarrow as pa
 import torch
 import transformers as tf
 
-from headwise.measures.dumps import attention_dump, surprisal_dump
-from headwise.models import batches, fastest, loading
-from headwise.models.attention import region_attention
+from headwise.models import batches, loading, speedups
+from headwise.models.attention import attention_answers
+from headwise.models.dumps import answer_table
 from headwise.models.matmul import MATMULS
-from headwise.models.surprisal import token_surprisal
+from headwise.models.opening import open_network
+from headwise.models.predictions import token_answers
+from headwise.models.requests import AttentionWeight, TokenScores, Vocabulary
+from headwise.models.spec import ModelSpec
 from headwise.tokens.hub import fetch_weights
 
 
-def make_setup(model):
-    folder = str(fetch_weights(model["source"], model["revision"]))
-    return loading.Setup({"precision": "float32", **model}, folder, torch.device("cpu"))
+def make_setup(spec, source):
+    return loading.Setup(spec, str(fetch_weights(source, spec.revision)), torch.device("cpu"))
+
+
+def forcing(matmul):
+    return patch.object(speedups, "choose_matmul", lambda _: matmul) if matmul else nullcontext()
 
 
 @cache
-def _network(model, purpose, matmul):
-    with patch.object(fastest, "choose_matmul", lambda _: matmul) if matmul else nullcontext():
-        return fastest.open_network(make_setup(dict(model)), purpose)
+def _network(spec, source, purpose, matmul):
+    with forcing(matmul):
+        return open_network(make_setup(spec, source), purpose)
 
 
 def layouts(model):
     """How the model is run for attention, surprisal and training."""
     purposes = ("base", "language_model", "classifier")
-    setup, options = make_setup(model), {"pad_token_id": model["pad_id"]}
-    return [fastest.open_network(setup, purpose, **options).layout for purpose in purposes]
+    setup, options = make_setup(model.spec, model.source), {"pad_token_id": model.spec.pad_id}
+    return [open_network(setup, purpose, **options).layout for purpose in purposes]
 
 
 def dump(
-    model,
+    spec,
+    source,
     requests,
-    scoring=None,
+    vocabulary,
     budget=None,
     training_mode=False,
     fits_in_memory=None,
     matmul=None,
 ):
-    """Return the dump as Arrow bytes. `scoring` is the mask token and the word-initial tokens."""
-    network = _network(tuple(model.items()), "language_model" if scoring else "base", matmul)
+    """Return the dump as Arrow bytes. Requests for attention have no vocabulary."""
+    network = _network(spec, source, "language_model" if vocabulary else "base", matmul)
     network.model.train(training_mode)
 
     def limit_memory(_module, arguments):
@@ -56,10 +63,10 @@ def dump(
         patch.dict(batches.TOKENS_PER_BATCH, {"cpu": budget} if budget else {}),
         network.model.get_input_embeddings().register_forward_pre_hook(limit_memory),
     ):
-        if scoring:
-            table = surprisal_dump(requests, token_surprisal(network, requests, *scoring))
+        if vocabulary:
+            table = answer_table(requests, token_answers(network, requests, vocabulary))
         else:
-            table = pa.concat_tables(attention_dump(region_attention(network, requests), model))
+            table = pa.concat_tables(answer_table(*b) for b in attention_answers(network, requests))
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
@@ -76,19 +83,15 @@ def _stock(folder, causal):
 def distance_from_alone(folder, inputs, budget):
     """The largest gaps, in attention and in log P, from transformers' own pass on each input."""
     causal = not folder.endswith(("bert", "berta"))
-    described = {"source": folder, "revision": "", "label": "m", "causal": causal, "pad_id": 1}
-    described |= {"layers": 2, "heads": 4, "trust_remote_code": False}
-    requests = [
-        {"key": n, "ids": ids, "source": [len(ids) - 2, len(ids) - 1], "target": [0]}
-        | {"method": "original", "words": [-1, 0] + [-1] * (len(ids) - 2)}
-        for n, ids in enumerate(inputs)
-    ]
-    base, scorer = (_network(tuple(described.items()), p, None) for p in ("base", "language_model"))
+    spec = ModelSpec("m", "", False, causal, layers=2, heads=4, pad_id=1)
+    weights = [AttentionWeight(tuple(i), (len(i) - 2, len(i) - 1), (0,)) for i in inputs]
+    scores = [TokenScores(tuple(i), "original", (-1, 0) + (-1,) * (len(i) - 2)) for i in inputs]
+    base, scorer = (_network(spec, folder, p, None) for p in ("base", "language_model"))
     with patch.dict(batches.TOKENS_PER_BATCH, cpu=budget):
-        found = {
-            k: v for part in region_attention(base, requests) for k, v in zip(*part, strict=True)
-        }
-        bits = token_surprisal(scorer, requests, 4, [])
+        parts = attention_answers(base, weights)
+        answers = {key: own for part in parts for key, own in zip(*part, strict=True)}
+        found = [answers[request] for request in weights]
+        bits = token_answers(scorer, scores, Vocabulary(4))
     stock, gaps = _stock(folder, causal), []
     for number, ids in enumerate(inputs):
         output = stock(torch.tensor([ids]), output_attentions=True)

@@ -77,3 +77,32 @@ def masked_words(name, sentence, within_word):
         bits.append(total / math.log(2))
         start = end
     return bits
+
+
+@torch.no_grad()
+def prediction_at(name, sentence, word, causal, one_mask=False):
+    """Return the entropy at a word's first token, and the three likeliest pieces with their P."""
+    model, tokenizer = _load(name, "AutoModelForCausalLM" if causal else "AutoModelForMaskedLM")
+    pieces = _word_tokens(tokenizer, sentence.split())
+    before = [tokenizer.bos_token_id if causal else tokenizer.cls_token_id]
+    before += [i for own in pieces[:word] for i in own]
+    masks = [tokenizer.mask_token_id] * (1 if one_mask else len(pieces[word]))
+    after = [*masks, *(i for own in pieces[word + 1 :] for i in own), tokenizer.sep_token_id]
+    logits = model(torch.tensor([before if causal else before + after])).logits[0]
+    shares = logits[len(before) - causal].double().softmax(-1)
+    best = shares.topk(3)
+    likeliest = tokenizer.convert_ids_to_tokens(best.indices.tolist())
+    return -(shares * shares.log2()).sum().item(), likeliest, best.values.tolist()
+
+
+@torch.no_grad()
+def entropy_of_attention(name, sentence, word, causal):
+    """Return layer × head: the mean over a word's tokens."""
+    model, tokenizer = _load(name, "AutoModel")
+    pieces = _word_tokens(tokenizer, sentence.split())
+    ids = [i for own in pieces for i in own]
+    ids = [tokenizer.bos_token_id, *ids] if causal else tokenizer(sentence)["input_ids"]
+    start = 1 + sum(map(len, pieces[:word]))
+    layers = torch.cat(model(torch.tensor([ids]), output_attentions=True).attentions)
+    rows = layers[:, :, start : start + len(pieces[word])]
+    return (torch.special.entr(rows).sum(-1).mean(-1) / math.log(2)).tolist()

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from headwise.analyses.scan import Scan
 from headwise.figures.tokens import merge_into_words
 from headwise.measures.heads import HeadBlock
-from headwise.measures.intervals import means_with_intervals
-from headwise.measures.predictions import score_shortcuts
+from headwise.measures.outcomes import score_shortcuts
+from headwise.stats.intervals import means_with_intervals
 from headwise.stats.scan import scan_heads, sign_flip_test
 
 
@@ -17,8 +18,8 @@ def scan(frame, values, settings):
     frame = pd.DataFrame(frame)
     block = HeadBlock(frame, {"value": np.array(values)})
     started = time.perf_counter()
-    tests, record = scan_heads([block], frame["row"], settings)
-    return tests.to_dict("list"), record, time.perf_counter() - started
+    tests, record = scan_heads([block], frame["row"], Scan(**settings))
+    return tests.to_dict("list"), record.model_dump(), time.perf_counter() - started
 
 
 def family_wise_error(simulations, seed):

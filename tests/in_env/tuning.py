@@ -1,16 +1,16 @@
 """Fine-tune through headwise's trainer, and through a plain loop that shares no code with it."""
 
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from itertools import count
 from unittest.mock import patch
 
 import pandas as pd
 import torch
 import transformers as tf
-from forward import make_setup
+from forward import forcing, make_setup
 from safetensors.torch import load_file
 
-from headwise.models import fastest
+from headwise.models import packed_attention, speedups
 from headwise.models.checkpoints import load_tensors, load_trained_weights
 from headwise.models.classifier import Classifier
 from headwise.models.dropout import dropout
@@ -30,16 +30,20 @@ def _dropout_by_column():
         draws = torch.rand(states.shape[-1], generator=torch.Generator().manual_seed(next(turns)))
         return states * (draws >= p) / (1 - p)
 
-    with patch("torch.nn.functional.dropout", drop), patch.object(fastest, "dropout", drop):
+    with (
+        patch("torch.nn.functional.dropout", drop),
+        patch.object(speedups, "dropout", drop),
+        patch.object(packed_attention, "drop", drop),
+    ):
         yield
 
 
 def uninterrupted(model, settings, examples, seed, threads, weights, matmul=None):
     """Train every epoch in one process; save the weights, and return the losses."""
     torch.set_num_threads(threads)
-    with patch.object(fastest, "choose_matmul", lambda _: matmul) if matmul else nullcontext():
-        trainer = Trainer(make_setup(model), settings, examples, seed)
-    losses = [trainer.train_epoch(epoch) for epoch in range(1, settings["epochs"] + 1)]
+    with forcing(matmul):
+        trainer = Trainer(make_setup(model.spec, model.source), settings, examples, seed)
+    losses = [trainer.train_epoch(epoch) for epoch in range(1, settings.epochs + 1)]
     trainer.save(weights, f"{weights}.optimiser")
     return losses
 
@@ -50,7 +54,7 @@ def identical(first, second):
 
 
 def has_dropout(model):
-    network = load_model(make_setup(model), "base")
+    network = load_model(make_setup(model.spec, model.source), "base")
     return any(isinstance(part, torch.nn.Dropout) and part.p > 0 for part in network.modules())
 
 
@@ -71,33 +75,33 @@ def distance_from_plain_loop(model, settings, examples, seed, weights, matmul=No
 
 
 def _distance(model, settings, examples, seed, weights):
-    setup = make_setup(model)
+    setup = make_setup(model.spec, model.source)
     network = tf.AutoModelForSequenceClassification.from_pretrained(
-        setup.folder, attn_implementation="eager", pad_token_id=model["pad_id"]
+        setup.folder, attn_implementation="eager", pad_token_id=model.spec.pad_id
     ).train()
-    network.load_state_dict(Classifier(setup, settings["classes"], seed).model.state_dict())
+    network.load_state_dict(Classifier(setup, settings.classes, seed).model.state_dict())
     start = {name: p.detach().clone() for name, p in network.base_model.named_parameters()}
     train = pd.DataFrame(examples).query("side == 'train'")
-    labels = torch.tensor([settings["classes"].index(label) for label in train["label"]])
+    labels = torch.tensor([settings.classes.index(label) for label in train["label"]])
     rows = [torch.tensor(list(ids)) for ids in train["ids"]]
     groups = [
         {
             "params": [p for p in network.parameters() if (p.ndim > 1) == decays],
             "weight_decay": rate,
         }
-        for decays, rate in ((True, settings["weight_decay"]), (False, 0))
+        for decays, rate in ((True, settings.weight_decay), (False, 0))
     ]
-    optimiser = torch.optim.AdamW(groups, settings["learning_rate"], eps=settings["adam_epsilon"])
-    steps = settings["epochs"] * -(-len(rows) // settings["batch_size"])
-    schedule = tf.get_linear_schedule_with_warmup(optimiser, settings["warmup_steps"], steps)
+    optimiser = torch.optim.AdamW(groups, settings.learning_rate, eps=settings.adam_epsilon)
+    steps = settings.epochs * -(-len(rows) // settings.batch_size)
+    schedule = tf.get_linear_schedule_with_warmup(optimiser, settings.warmup_steps, steps)
     pad = torch.nn.utils.rnn.pad_sequence
     torch.manual_seed(seed)
-    for _ in range(settings["epochs"]):
-        for batch in torch.randperm(len(rows)).split(settings["batch_size"]):
-            ids = pad([rows[i] for i in batch], True, model["pad_id"])
+    for _ in range(settings.epochs):
+        for batch in torch.randperm(len(rows)).split(settings.batch_size):
+            ids = pad([rows[i] for i in batch], True, model.spec.pad_id)
             mask = pad([torch.ones_like(rows[i]) for i in batch], True)
             network(ids, attention_mask=mask, labels=labels[batch]).loss.backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), settings["clip_norm"])
+            torch.nn.utils.clip_grad_norm_(network.parameters(), settings.clip_norm)
             optimiser.step()
             schedule.step()
             optimiser.zero_grad()
@@ -113,7 +117,7 @@ def _distance(model, settings, examples, seed, weights):
 
 
 def predict(model, classes, examples, head_pads_with=None):
-    classifier = Classifier(make_setup(model), classes, seed=1)
+    classifier = Classifier(make_setup(model.spec, model.source), classes, seed=1)
     if head_pads_with is not None:
         classifier.model.config.pad_token_id = head_pads_with
     return classifier.predict(examples)

@@ -1,55 +1,53 @@
 # Reads a measure. Writes fits/<analysis>/.
 
+FIT = f"{STUDY}/fits/{{analysis}}"
+
+fits = Planned("fit/{analysis}")
+scans = Planned("scan/{analysis}")
+
 
 rule fit:
     """Fit one analysis and its follow-ups in one R session."""
     input:
-        unpack(lambda wildcards: analysis_inputs(wildcards, "measures")),
+        fits.input,
     output:
-        multiext(
-            f"{STUDY}/fits/{{analysis}}/",
-            "coefficients.tsv",
-            "contrasts.tsv",
-            "cells.tsv",
-            "summary.txt",
-            "data.csv",
-            "refit.R",
-        ),
-        record=f"{STUDY}/fits/{{analysis}}/fit.json",
+        reported(f"{FIT}/coefficients.tsv", table="coefficients", of="{analysis}"),
+        reported(f"{FIT}/contrasts.tsv", table="contrasts", of="{analysis}"),
+        multiext(f"{FIT}/", "cells.tsv", "summary.txt", "data.csv", "refit.R", "fit.json"),
+        fits.receipt,
     log:
         f"{STUDY}/logs/fit/{{analysis}}.log",
     conda:
         "../../envs/r.yaml"
     resources:
-        mem_mb=needs("mem_mb", "fit"),
-        runtime=needs("runtime", "fit"),
+        mem_mb=fits.mem_mb,
+        runtime=fits.runtime,
     params:
-        analysis=lambda wildcards: planned_analysis(wildcards)["settings"],
-        code=code("fit"),
+        ticket=fits.ticket,
     message:
         "{wildcards.study}: fitting {wildcards.analysis}"
     script:
-        "../scripts/fit.py"
+        "../scripts/analyse.py"
 
 
 rule scan:
     """Test each term at every head, from the stored attention."""
     input:
-        unpack(lambda wildcards: analysis_inputs(wildcards, "heads")),
+        scans.input,
     output:
-        heads=f"{STUDY}/fits/{{analysis}}/heads.tsv",
-        record=f"{STUDY}/fits/{{analysis}}/scan.json",
+        reported(f"{FIT}/heads.tsv", table="scan", of="{analysis}"),
+        f"{FIT}/scan.json",
+        scans.receipt,
     log:
         f"{STUDY}/logs/scan/{{analysis}}.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=scans.mem_mb,
+        runtime=scans.runtime,
     params:
-        analysis=lambda wildcards: planned_analysis(wildcards)["settings"],
-        code=code("scan"),
+        ticket=scans.ticket,
     message:
         "{wildcards.study}: scanning every head for {wildcards.analysis}"
     script:
-        "../scripts/scan.py"
+        "../scripts/analyse.py"

@@ -1,28 +1,29 @@
-# Reads token ids from the check. Writes dumps/: every head's attention, every token's score.
+# Reads each model's requests from the plan. Writes their answers to dumps/.
+
+dumps = Planned(f"dump/{DUMP}")
 
 
 rule dump_attention:
-    """Run each distinct input once, and reduce every head's attention to the regions."""
+    """Run each distinct input once, and reduce every head's attention to what is asked."""
     input:
-        unpack(dump_inputs),
+        dumps.input,
     output:
-        dump=f"{STUDY}/dumps/{{model}}/{{checkpoint}}/{{kind}}-{{shard}}.parquet",
-        record=f"{STUDY}/dumps/{{model}}/{{checkpoint}}/{{kind}}-{{shard}}.json",
+        f"{STUDY}/dumps/{DUMP}.parquet",
+        f"{STUDY}/dumps/{DUMP}.json",
+        dumps.receipt,
     log:
         f"{STUDY}/logs/dump_attention/{{model}}/{{checkpoint}}.{{kind}}-{{shard}}.log",
     wildcard_constraints:
-        kind="attention|matrix",
+        kind="|".join(ATTENTION_REQUESTS),
     conda:
-        torch_env
-    threads: model_threads
+        dumps.env
+    threads: dumps.threads
     resources:
-        gpu=gpus,
-        mem_mb=needs("mem_mb", "forward"),
-        runtime=needs("runtime", "forward"),
+        gpu=dumps.gpus,
+        mem_mb=dumps.mem_mb,
+        runtime=dumps.runtime,
     params:
-        model=model_settings,
-        place=model_place,
-        code=code("dump_attention"),
+        ticket=dumps.ticket,
     message:
         "{wildcards.study}: attention in {wildcards.model} ({wildcards.checkpoint})"
     script:
@@ -30,29 +31,27 @@ rule dump_attention:
 
 
 rule dump_surprisal:
-    """Score every token of each distinct input."""
+    """Run each distinct input once, and read the language model's predictions."""
     input:
-        unpack(dump_inputs),
+        dumps.input,
     output:
-        dump=f"{STUDY}/dumps/{{model}}/{{checkpoint}}/{{kind}}-{{shard}}.parquet",
-        record=f"{STUDY}/dumps/{{model}}/{{checkpoint}}/{{kind}}-{{shard}}.json",
+        f"{STUDY}/dumps/{DUMP}.parquet",
+        f"{STUDY}/dumps/{DUMP}.json",
+        dumps.receipt,
     log:
         f"{STUDY}/logs/dump_surprisal/{{model}}/{{checkpoint}}.{{kind}}-{{shard}}.log",
     wildcard_constraints:
-        kind="surprisal",
+        kind="|".join(TOKEN_REQUESTS),
     conda:
-        torch_env
-    threads: model_threads
+        dumps.env
+    threads: dumps.threads
     resources:
-        gpu=gpus,
-        mem_mb=needs("mem_mb", "forward"),
-        runtime=needs("runtime", "forward"),
+        gpu=dumps.gpus,
+        mem_mb=dumps.mem_mb,
+        runtime=dumps.runtime,
     params:
-        mask_id=lambda wildcards: planned_dump(wildcards)["mask_id"],
-        model=model_settings,
-        place=model_place,
-        code=code("dump_surprisal"),
+        ticket=dumps.ticket,
     message:
-        "{wildcards.study}: surprisal in {wildcards.model}"
+        "{wildcards.study}: {wildcards.kind} in {wildcards.model}"
     script:
         "../scripts/dump_surprisal.py"

@@ -1,23 +1,26 @@
 # Reads the dumps and predictions. Writes heads/, words/, measures/ and means/.
 
+by_head = Planned("heads/{measure}")
+by_word = Planned("words/{measure}")
+by_row = Planned("measure/{measure}")
+
 
 rule heads:
     """One measure's value at every layer and head."""
     input:
-        unpack(measure_sources),
+        by_head.input,
     output:
-        heads=f"{STUDY}/heads/{{measure}}.parquet",
+        f"{STUDY}/heads/{{measure}}.parquet",
+        by_head.receipt,
     log:
         f"{STUDY}/logs/heads/{{measure}}.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=by_head.mem_mb,
+        runtime=by_head.runtime,
     params:
-        measure=lambda wildcards: measure_settings(wildcards),
-        folder=study_folder,
-        code=code("heads"),
+        ticket=by_head.ticket,
     message:
         "{wildcards.study}: {wildcards.measure} at every head"
     script:
@@ -25,23 +28,22 @@ rule heads:
 
 
 rule words:
-    """Every word's surprisal, to join with reading times."""
+    """One measure's table of words."""
     input:
-        unpack(measure_sources),
+        by_word.input,
     output:
-        words=f"{STUDY}/words/{{measure}}.parquet",
-        text=f"{STUDY}/words/{{measure}}.tsv",
+        f"{STUDY}/words/{{measure}}.parquet",
+        f"{STUDY}/words/{{measure}}.tsv",
+        by_word.receipt,
     log:
         f"{STUDY}/logs/words/{{measure}}.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=by_word.mem_mb,
+        runtime=by_word.runtime,
     params:
-        measure=lambda wildcards: measure_settings(wildcards, "unscored"),
-        folder=study_folder,
-        code=code("words"),
+        ticket=by_word.ticket,
     message:
         "{wildcards.study}: {wildcards.measure} word by word"
     script:
@@ -51,21 +53,20 @@ rule words:
 rule measure:
     """One value per row, model and epoch, and its mean in each cell."""
     input:
-        unpack(measure_inputs),
+        by_row.input,
     output:
-        table=f"{STUDY}/measures/{{measure}}.parquet",
-        means=f"{STUDY}/means/{{measure}}.tsv",
+        f"{STUDY}/measures/{{measure}}.parquet",
+        reported(f"{STUDY}/means/{{measure}}.tsv", table="means", of="{measure}"),
+        by_row.receipt,
     log:
         f"{STUDY}/logs/measure/{{measure}}.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=by_row.mem_mb,
+        runtime=by_row.runtime,
     params:
-        measure=lambda wildcards: measure_settings(wildcards, "head", "unscored", "formula"),
-        folder=study_folder,
-        code=code("measure"),
+        ticket=by_row.ticket,
     message:
         "{wildcards.study}: measure {wildcards.measure}"
     script:

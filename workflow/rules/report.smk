@@ -1,23 +1,25 @@
 # Reads the measures and fits. Writes figures/, tables/, the verdicts, the provenance and the page.
 
+drawing = Planned("figures")
+reporting = Planned("report")
+
 
 rule figures:
-    """Draw every figure as PDF and PNG."""
+    """Draw every figure as PDF and PNG. The folder is no output: Snakemake would empty it."""
     input:
-        figure_inputs,
+        drawing.input,
     output:
-        figures=directory(f"{STUDY}/figures"),
+        f"{STUDY}/figures/captions.json",
+        drawing.receipt,
     log:
         f"{STUDY}/logs/figures.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=drawing.mem_mb,
+        runtime=drawing.runtime,
     params:
-        study=figure_settings,
-        folder=study_folder,
-        code=code("figures"),
+        ticket=drawing.ticket,
     message:
         "{wildcards.study}: drawing figures"
     script:
@@ -27,25 +29,24 @@ rule figures:
 rule report:
     """Write the results section."""
     input:
-        unpack(report_inputs),
-        figures=f"{STUDY}/figures",
+        reporting.input,
+        reported_figures,
     output:
-        page=f"{STUDY}/report.html",
-        reproduction=f"{STUDY}/reproduction.tsv",
-        provenance=f"{STUDY}/provenance.json",
-        latex=f"{STUDY}/tables/coefficients.tex",
-        workbook=f"{STUDY}/tables/coefficients.xlsx",
+        report(f"{STUDY}/report.html", category="{study}", subcategory="Report"),
+        reported(f"{STUDY}/reproduction.tsv", table="verdicts", of="published results"),
+        f"{STUDY}/provenance.json",
+        f"{STUDY}/tables/coefficients.tex",
+        reported(f"{STUDY}/tables/coefficients.xlsx", table="workbook", of="all analyses"),
+        reporting.receipt,
     log:
         f"{STUDY}/logs/report.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=reporting.mem_mb,
+        runtime=reporting.runtime,
     params:
-        study=report_settings,
-        folder=study_folder,
-        code=code("report"),
+        ticket=reporting.ticket,
     message:
         "{wildcards.study}: writing the report"
     script:

@@ -1,21 +1,28 @@
-# Get conda, and start the session that checks each study when the DAG first needs it.
+# Point Snakemake to a conda, and start the session that checks a study when the DAG first needs it.
 
 import atexit
 import os
-from functools import partial
 
+from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
-from headwise.launch.code_digest import script_digest
 from headwise.launch.conda import envs_folder, prepare_conda
-from headwise.launch.session import Launch, Session, study_name
+from headwise.launch.format_1 import Recorded
+from headwise.launch.interrupt import leave_interrupts_to_snakemake, stop_plainly_on_interrupt
+from headwise.launch.session import Launch, Session
 from headwise.launch.start import FETCH_VARIABLE
 
+is_main_workflow = workflow.modifier.is_main_snakefile()
+if workflow.modifier.path_modifier.modify("path", "output") != "path":
+    raise WorkflowError('headwise takes no "prefix". Name the folder as "results" in its config.')
+
 if workflow.is_main_process:
-    conda_base = prepare_conda()
     settings = workflow.deployment_settings
+    settings.conda_base_path = prepare_conda(settings.conda_base_path)
     settings.conda_prefix = settings.conda_prefix or envs_folder()
-    settings.conda_base_path = settings.conda_base_path or conda_base
+
+if workflow.is_main_process and is_main_workflow:
+    stop_plainly_on_interrupt()
     # These come several times for every job, and would bury the progress lines.
     chatter = ("Activating conda", "Select jobs to execute", "Execute ", "Removing temporary")
     logger.addFilter(lambda record: not str(record.msg).startswith(chatter))
@@ -23,11 +30,20 @@ if workflow.is_main_process:
 
 def launch():
     # Snakemake knows its executor only after it has read the Snakefile. It has none at all for
-    # --dag, --summary and the like, or when it only makes envs, as the fetch commands have it do.
+    # --dag, --report and the like, or when it only makes envs, as the fetch commands have it do.
     fetch = os.environ.get(FETCH_VARIABLE)
-    only_looks = workflow.dryrun or (workflow.executor_plugin is None and not fetch)
-    on_cluster = fetch == "cluster" or workflow.non_local_exec
-    return Launch(workflow.is_main_process, only_looks, on_cluster)
+    return Launch(
+        main_process=workflow.is_main_process,
+        only_looks=workflow.dryrun or (workflow.executor_plugin is None and not fetch),
+        fetches=bool(fetch),
+        on_cluster=fetch == "cluster" or workflow.non_local_exec,
+        recorded=recorded,
+    )
+
+
+def recorded(path):
+    params, inputs = workflow.persistence.params(path), workflow.persistence.input(path)
+    return Recorded(params, inputs) if params else None
 
 
 def finished():
@@ -36,10 +52,14 @@ def finished():
 
 
 session = Session(config, launch)
-code = partial(script_digest, Path(workflow.basedir, "workflow", "scripts"))
-# Not `onsuccess`, which is skipped when there is nothing to do.
+# Not in `onsuccess`, which is skipped when there is nothing to do.
 atexit.register(lambda: session.close(finished))
 
 
 onstart:
     session.envs_are_ready()
+    leave_interrupts_to_snakemake()
+
+
+onsuccess:
+    session.fail_if_an_analysis_did()

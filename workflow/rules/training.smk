@@ -1,27 +1,30 @@
 # Reads each model's examples. Writes every epoch's predictions, and the weights to keep.
 
+untrained = Planned("predict_untrained/{model}/{seed}")
+epochs = Planned("train_epoch/{model}/{seed}/{epoch}")
+keeping = Planned("keep_weights/{model}/{seed}/{epoch}")
+collecting = Planned("collect_predictions")
+
 
 rule predict_untrained:
     """Score the test sentences at epoch 0, with a random classifier head."""
     input:
-        examples=examples,
+        untrained.input,
     output:
-        predictions=f"{RUN}/epoch-0/predictions.parquet",
-        record=f"{RUN}/epoch-0/record.json",
+        f"{RUN}/epoch-0/predictions.parquet",
+        f"{RUN}/epoch-0/record.json",
+        untrained.receipt,
     log:
         f"{STUDY}/logs/predict_untrained/{{model}}.{{seed}}.log",
     conda:
-        torch_env
-    threads: model_threads
+        untrained.env
+    threads: untrained.threads
     resources:
-        gpu=gpus,
-        mem_mb=needs("mem_mb", "untrained"),
-        runtime=needs("runtime", "untrained"),
+        gpu=untrained.gpus,
+        mem_mb=untrained.mem_mb,
+        runtime=untrained.runtime,
     params:
-        classes=lambda wildcards: plan(wildcards)["training"]["settings"]["classes"],
-        model=model_settings,
-        place=model_place,
-        code=code("predict_untrained"),
+        ticket=untrained.ticket,
     message:
         "{wildcards.study}: {wildcards.model} before training"
     script:
@@ -31,29 +34,26 @@ rule predict_untrained:
 rule train_epoch:
     """Resume from the last epoch's state, train one more, and score the test sentences."""
     input:
-        unpack(previous_state),
-        examples=examples,
+        epochs.input,
     output:
-        weights=temp(f"{RUN}/epoch-{{epoch}}/weights.safetensors"),
-        optimiser=temp(f"{RUN}/epoch-{{epoch}}/optimiser.safetensors"),
-        predictions=f"{RUN}/epoch-{{epoch}}/predictions.parquet",
-        record=f"{RUN}/epoch-{{epoch}}/record.json",
+        temp(f"{RUN}/epoch-{{epoch}}/weights.safetensors"),
+        temp(f"{RUN}/epoch-{{epoch}}/optimiser.safetensors"),
+        f"{RUN}/epoch-{{epoch}}/predictions.parquet",
+        f"{RUN}/epoch-{{epoch}}/record.json",
+        epochs.receipt,
     log:
         f"{STUDY}/logs/train_epoch/{{model}}.{{seed}}.{{epoch}}.log",
     group:
-        epoch_group
+        epochs.group
     conda:
-        torch_env
-    threads: model_threads
+        epochs.env
+    threads: epochs.threads
     resources:
-        gpu=gpus,
-        mem_mb=needs("mem_mb", "training"),
-        runtime=needs("runtime", "training"),
+        gpu=epochs.gpus,
+        mem_mb=epochs.mem_mb,
+        runtime=epochs.runtime,
     params:
-        training=lambda wildcards: plan(wildcards)["training"]["settings"],
-        model=model_settings,
-        place=model_place,
-        code=code("train_epoch"),
+        ticket=epochs.ticket,
     message:
         "{wildcards.study}: training {wildcards.model}, epoch {wildcards.epoch}"
     script:
@@ -63,11 +63,10 @@ rule train_epoch:
 rule keep_weights:
     """Copy an epoch's weights before its state is deleted."""
     input:
-        weights=f"{RUN}/epoch-{{epoch}}/weights.safetensors",
-        # It outlives the state, so kept weights are known to be stale after retraining.
-        record=f"{RUN}/epoch-{{epoch}}/record.json",
+        keeping.input,
     output:
-        weights=f"{STUDY}/weights/{{model}}/seed-{{seed}}/epoch-{{epoch}}.safetensors",
+        f"{STUDY}/weights/{{model}}/seed-{{seed}}/epoch-{{epoch}}.safetensors",
+        keeping.receipt,
     log:
         f"{STUDY}/logs/keep_weights/{{model}}.{{seed}}.{{epoch}}.log",
     priority: 1
@@ -75,10 +74,10 @@ rule keep_weights:
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=keeping.mem_mb,
+        runtime=keeping.runtime,
     params:
-        code=code("keep_weights"),
+        ticket=keeping.ticket,
     message:
         "{wildcards.study}: keeping {wildcards.model}'s weights of epoch {wildcards.epoch}"
     script:
@@ -88,23 +87,21 @@ rule keep_weights:
 rule collect_predictions:
     """Join all epochs' predictions, and score the shortcuts on the same test sentences."""
     input:
-        predictions=lambda wildcards: epoch_files(wildcards, "predictions.parquet"),
-        records=lambda wildcards: epoch_files(wildcards, "record.json"),
-        baselines=lambda wildcards: in_study(wildcards, plan(wildcards)["training"]["baselines"]),
-        weights=last_weights,
+        collecting.input,
     output:
-        predictions=f"{STUDY}/predictions.parquet",
-        loss=f"{STUDY}/loss.tsv",
-        shortcuts=f"{STUDY}/shortcuts.parquet",
+        f"{STUDY}/predictions.parquet",
+        reported(f"{STUDY}/loss.tsv", table="loss", of="training"),
+        f"{STUDY}/shortcuts.parquet",
+        collecting.receipt,
     log:
         f"{STUDY}/logs/collect_predictions.log",
     conda:
         "../../envs/figures.yaml"
     resources:
-        mem_mb=needs("mem_mb", "tables"),
-        runtime=needs("runtime", "tables"),
+        mem_mb=collecting.mem_mb,
+        runtime=collecting.runtime,
     params:
-        code=code("collect_predictions"),
+        ticket=collecting.ticket,
     message:
         "{wildcards.study}: collecting predictions"
     script:

@@ -1,12 +1,17 @@
 from headwise.files import read_json
-from headwise.job import logged
-from headwise.measures.predictions import join_predictions, loss_table, score_shortcuts
+from headwise.jobs.measures import CollectPredictions
+from headwise.jobs.running import Snakemake, running
+from headwise.jobs.training import epoch_file
+from headwise.measures.outcomes import join_predictions, loss_table, score_shortcuts
+from headwise.models.spec import Notes
 from headwise.tables import read_parquet, write_parquet, write_tsv
 
-with logged(snakemake.log[0]):
-    records = [read_json(path) for path in snakemake.input.records]
-    epochs = [read_parquet(path) for path in snakemake.input.predictions]
-    write_parquet(join_predictions(epochs, records), snakemake.output.predictions)
-    write_tsv(loss_table(records), snakemake.output.loss)
-    shortcuts = score_shortcuts(read_parquet(snakemake.input.baselines))
-    write_parquet(shortcuts, snakemake.output.shortcuts)
+snakemake: Snakemake
+
+with running(CollectPredictions, snakemake) as (job, folder):
+    predictions, loss, shortcuts = (folder / path for path in job.writes())
+    notes = [Notes(**read_json(folder / epoch_file(run, "record.json"))) for run in job.runs]
+    epochs = [read_parquet(folder / epoch_file(run, "predictions.parquet")) for run in job.runs]
+    write_parquet(join_predictions(epochs, notes), predictions)
+    write_tsv(loss_table(notes), loss)
+    write_parquet(score_shortcuts(read_parquet(folder / job.baselines)), shortcuts)

@@ -1,17 +1,19 @@
 from headwise.files import write_json
-from headwise.job import logged
-from headwise.measures.dumps import attention_dump
-from headwise.models.attention import region_attention
+from headwise.jobs.forward import DumpAttention
+from headwise.jobs.running import Snakemake, running
+from headwise.models.attention import attention_answers
 from headwise.models.checkpoints import load_trained_weights
-from headwise.models.fastest import open_network
+from headwise.models.dumps import answer_table
 from headwise.models.loading import Setup
-from headwise.tables import read_records, write_parquet_parts
+from headwise.models.opening import open_network
+from headwise.tables import tables_in, write_parquet_parts
 
-with logged(snakemake.log[0]):
-    setup = Setup.for_job(snakemake.params.model, snakemake.params.place, snakemake.threads)
-    network = open_network(setup, "base")
-    if weights := snakemake.input.get("weights"):
-        load_trained_weights(network.model, weights)
-    batches = region_attention(network, read_records(snakemake.input.requests))
-    write_parquet_parts(attention_dump(batches, setup.model), snakemake.output.dump)
-    write_json(setup.record(), snakemake.output.record)
+snakemake: Snakemake
+
+with running(DumpAttention, snakemake) as (job, folder):
+    network = open_network(Setup.for_job(job, snakemake.threads), "base")
+    for weights in job.reads():
+        load_trained_weights(network.model, folder / weights)
+    batches = attention_answers(network, job.asked(tables_in(folder)))
+    write_parquet_parts((answer_table(*batch) for batch in batches), folder / job.answers)
+    write_json(network.setup.notes.stated(), folder / job.notes)

@@ -1,8 +1,8 @@
-from pathlib import Path
-
 from headwise.figures.draw import draw_figures
-from headwise.job import logged
+from headwise.jobs.figures import DrawFigures
+from headwise.jobs.running import Snakemake, running
 
-with logged(snakemake.log[0]):
-    folder = Path(snakemake.params.folder)
-    draw_figures(snakemake.params.study, folder, Path(snakemake.output.figures))
+snakemake: Snakemake
+
+with running(DrawFigures, snakemake) as (job, folder):
+    draw_figures(job, folder)

@@ -1,8 +1,11 @@
-from headwise.job import logged
+from headwise.jobs.measures import Heads
+from headwise.jobs.running import Snakemake, running
 from headwise.measures.heads import head_tables
-from headwise.measures.sources import read_sources
-from headwise.tables import write_parquet_parts
+from headwise.measures.sources import Sources
+from headwise.tables import tables_in, write_parquet_parts
 
-with logged(snakemake.log[0]):
-    sources = read_sources(snakemake.params.measure, dict(snakemake.input), snakemake.params.folder)
-    write_parquet_parts(head_tables(sources), snakemake.output.heads)
+snakemake: Snakemake
+
+with running(Heads, snakemake) as (job, folder):
+    (table,) = job.writes()
+    write_parquet_parts(head_tables(Sources(job.planned, tables_in(folder))), folder / table)

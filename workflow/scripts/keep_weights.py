@@ -1,7 +1,12 @@
 import shutil
 
 from headwise.files import replacing
-from headwise.job import logged
+from headwise.jobs.running import Snakemake, running
+from headwise.jobs.training import KeepWeights
 
-with logged(snakemake.log[0]), replacing(snakemake.output.weights) as scratch:
-    shutil.copyfile(snakemake.input.weights, scratch)
+snakemake: Snakemake
+
+with running(KeepWeights, snakemake) as (job, folder):
+    (state,), (kept,) = job.reads(), job.writes()
+    with replacing(folder / kept) as scratch:
+        shutil.copyfile(folder / state, scratch)

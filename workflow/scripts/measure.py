@@ -1,16 +1,18 @@
-from headwise.job import logged
+from headwise.jobs.measures import Values
+from headwise.jobs.running import Snakemake, running
 from headwise.measures.heads import read_heads, value_at_head
-from headwise.measures.sources import read_sources
-from headwise.measures.values import cell_means, measure_values
-from headwise.tables import write_parquet, write_tsv
+from headwise.measures.means import cell_means
+from headwise.measures.of_heads import HeadMeasure
+from headwise.measures.sources import Sources
+from headwise.tables import tables_in, write_parquet, write_tsv
 
-with logged(snakemake.log[0]):
-    measure = snakemake.params.measure
-    if heads := snakemake.input.get("heads"):
-        values = value_at_head(read_heads(heads), measure["head"])
+snakemake: Snakemake
+
+with running(Values, snakemake) as (job, folder):
+    table, means = job.writes()
+    if isinstance(job.planned.measure, HeadMeasure):
+        values = value_at_head(read_heads(folder / job.reads()[0]), job.planned.measure)
     else:
-        values = measure_values(
-            read_sources(measure, dict(snakemake.input), snakemake.params.folder)
-        )
-    write_parquet(values, snakemake.output.table)
-    write_tsv(cell_means(values, measure["levels"]), snakemake.output.means)
+        values = Sources(job.planned, tables_in(folder)).values()
+    write_parquet(values, folder / table)
+    write_tsv(cell_means(values, job.planned.levels), folder / means)

@@ -1,13 +1,17 @@
 from headwise.files import write_json
-from headwise.job import logged
+from headwise.jobs.running import Snakemake, running
+from headwise.jobs.training import PredictUntrained
 from headwise.models.classifier import Classifier
 from headwise.models.loading import Setup
+from headwise.models.spec import Example
 from headwise.tables import read_records, write_records
 
-with logged(snakemake.log[0]):
-    setup = Setup.for_job(snakemake.params.model, snakemake.params.place, snakemake.threads)
-    seed = int(snakemake.wildcards.seed)
-    classifier = Classifier(setup, snakemake.params.classes, seed)
-    predictions = classifier.predict(read_records(snakemake.input.examples))
-    write_records(predictions, snakemake.output.predictions)
-    write_json(setup.record(seed=seed, epoch=0, loss=None), snakemake.output.record)
+snakemake: Snakemake
+
+with running(PredictUntrained, snakemake) as (job, folder):
+    setup = Setup.for_job(job, snakemake.threads)
+    classifier = Classifier(setup, job.classes, job.seed)
+    predictions = classifier.predict(read_records(folder / job.examples, Example))
+    write_records(predictions, folder / job.predictions)
+    setup.notes.seed, setup.notes.epoch = job.seed, job.epoch
+    write_json(setup.notes.stated(), folder / job.notes)

@@ -1,17 +1,18 @@
-from pathlib import Path
-
 from headwise.files import write_json, write_text
-from headwise.job import logged
+from headwise.jobs.report import WriteReport
+from headwise.jobs.running import Snakemake, running
 from headwise.report.export import latex_tables, write_workbook
 from headwise.report.page import render_page
-from headwise.report.results import read_results
+from headwise.report.results import Results
 from headwise.tables import write_tsv
 
-with logged(snakemake.log[0]):
-    folder = Path(snakemake.params.folder)
-    results = read_results(snakemake.params.study, folder, snakemake.input.records)
-    write_tsv(results.reproduction, snakemake.output.reproduction)
-    write_json(results.provenance, snakemake.output.provenance)
-    write_text(latex_tables(results), snakemake.output.latex)
-    write_workbook(results, snakemake.output.workbook)
-    write_text(render_page(results), snakemake.output.page)
+snakemake: Snakemake
+
+with running(WriteReport, snakemake) as (job, folder):
+    page, reproduction, provenance, latex, workbook = (folder / path for path in job.writes())
+    results = Results(job.plan, folder, job.notes)
+    write_tsv(results.reproduction, reproduction)
+    write_json(results.provenance(), provenance)
+    write_text(latex_tables(results), latex)
+    write_workbook(results, workbook)
+    write_text(render_page(results), page)

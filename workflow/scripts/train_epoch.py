@@ -1,17 +1,21 @@
 from headwise.files import write_json
-from headwise.job import logged
+from headwise.jobs.running import Snakemake, running
+from headwise.jobs.training import TrainEpoch, state_files
 from headwise.models.loading import Setup
+from headwise.models.spec import Example
 from headwise.models.training import Trainer
 from headwise.tables import read_records, write_records
 
-with logged(snakemake.log[0]):
-    setup = Setup.for_job(snakemake.params.model, snakemake.params.place, snakemake.threads)
-    seed, epoch = int(snakemake.wildcards.seed), int(snakemake.wildcards.epoch)
-    examples = read_records(snakemake.input.examples)
-    trainer = Trainer(setup, snakemake.params.training, examples, seed)
-    if epoch > 1:
-        trainer.restore(snakemake.input.weights, snakemake.input.optimiser)
-    loss = trainer.train_epoch(epoch)
-    trainer.save(snakemake.output.weights, snakemake.output.optimiser)
-    write_records(trainer.predict(examples), snakemake.output.predictions)
-    write_json(setup.record(seed=seed, epoch=epoch, loss=loss), snakemake.output.record)
+snakemake: Snakemake
+
+with running(TrainEpoch, snakemake) as (job, folder):
+    setup = Setup.for_job(job, snakemake.threads)
+    examples = read_records(folder / job.examples, Example)
+    trainer = Trainer(setup, job.recipe, examples, job.seed)
+    if job.epoch > 1:
+        trainer.restore(*(folder / path for path in job.reads()))
+    setup.notes.seed, setup.notes.epoch = job.seed, job.epoch
+    setup.notes.loss = trainer.train_epoch(job.epoch)
+    trainer.save(*(folder / path for path in state_files(job.run)))
+    write_records(trainer.predict(examples), folder / job.predictions)
+    write_json(setup.notes.stated(), folder / job.notes)

@@ -1,10 +1,12 @@
-from headwise.job import logged
-from headwise.measures.sources import read_sources
-from headwise.measures.surprisal import word_surprisal
-from headwise.tables import write_parquet, write_tsv
+from headwise.jobs.measures import Words
+from headwise.jobs.running import Snakemake, running
+from headwise.measures.sources import Sources
+from headwise.tables import tables_in, write_parquet, write_tsv
 
-with logged(snakemake.log[0]):
-    sources = read_sources(snakemake.params.measure, dict(snakemake.input), snakemake.params.folder)
-    words = word_surprisal(sources)
-    write_parquet(words, snakemake.output.words)
-    write_tsv(words, snakemake.output.text)
+snakemake: Snakemake
+
+with running(Words, snakemake) as (job, folder):
+    table, text = job.writes()
+    words = Sources(job.planned, tables_in(folder)).words()
+    write_parquet(words, folder / table)
+    write_tsv(words, folder / text)

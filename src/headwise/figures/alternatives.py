@@ -6,31 +6,31 @@ from matplotlib.ticker import MaxNLocator
 
 from headwise.figures import style
 from headwise.figures.style import Drawing
-from headwise.files import Json
 from headwise.stats.alternatives import compare_alternatives
+from headwise.stats.results import Fit
 
 
-def draw_alternatives(names: list[str], fits: Mapping[str, Json], unit: str) -> Drawing:
-    terms = compare_alternatives(names, fits)
+def draw_alternatives(fits: Mapping[str, Fit], unit: str) -> Drawing:
+    names, terms = list(fits), compare_alternatives(fits)
     if not terms:
         return style.message(f"{names[0]} has no terms to compare.")
     figure, axes = style.grid(len(terms), 2.2, 0.55 + 0.22 * len(names), sharey=True)
     for axis, term in zip(axes, terms, strict=True):
         axis.axvline(0, color="0.5", linewidth=0.6)
         for place, name in enumerate(names):
-            test, found = term["tests"][name], term["conclusions"][name]
-            if not test or test["ci_low"] is None:
+            test, found = term.tests[name], term.conclusions[name]
+            if not test or test.ci_low is None:
                 axis.text(
                     0.5, place, found, size=6, ha="center", transform=axis.get_yaxis_transform()
                 )
                 continue
-            colour = style.colour(5 if name in term["changed"] else 0)
-            axis.plot([test["ci_low"], test["ci_high"]], [place] * 2, color=colour, linewidth=1.2)
+            colour = style.colour(5 if name in term.changed else 0)
+            axis.plot([test.ci_low, test.ci_high], [place] * 2, color=colour, linewidth=1.2)
             face = "white" if found == "not significant" else colour
-            shape = "D" if name in term["changed"] else "o"
-            axis.plot(test["estimate"], place, shape, color=colour, mfc=face, ms=4.5)
+            shape = "D" if name in term.changed else "o"
+            axis.plot(test.estimate, place, shape, color=colour, mfc=face, ms=4.5)
         axis.set_yticks(range(len(names)), names)
-        axis.set(title=term["term"], ylim=(len(names) - 0.5, -0.5))
+        axis.set(title=term.term, ylim=(len(names) - 0.5, -0.5))
         axis.xaxis.set_major_locator(MaxNLocator(3))
     figure.supxlabel(f"Estimate and 95% interval: {unit}")
     caption = (

@@ -1,100 +1,86 @@
 """Draw all of a study's figures, and list them with their captions for the report."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
+from typing import assert_never
 
-import numpy as np
-import pyarrow as pa
+import pyarrow.parquet as pq
 
-from headwise.figures import style
+from headwise.figures import specs, style
 from headwise.figures.alternatives import draw_alternatives
 from headwise.figures.heatmaps import draw_heatmap, draw_scan
 from headwise.figures.means import draw_loss, draw_means, draw_profile
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
-from headwise.files import Json, read_json, write_json
+from headwise.files import write_json
 from headwise.formula import parse_formula
-from headwise.job import Progress
-from headwise.measures.describe import BINARY_KINDS, axis_label
-from headwise.measures.dumps import attention_by_key, read_dump
+from headwise.jobs.figures import CAPTIONS, DrawFigures
+from headwise.measures.base import Measure
 from headwise.measures.heads import read_heads
+from headwise.measures.of_heads import with_heads
+from headwise.models.dumps import read_answers
+from headwise.models.spec import Numbers
+from headwise.progress import Progress
 from headwise.selection import describe_where, select
-from headwise.stats.alternatives import alternative_sets
+from headwise.stats.results import Fit
 from headwise.tables import read_parquet, read_tsv
 
 _SCAN_NUMBERS = ("layer", "head", "statistic", "p_corrected")
 
 
-def draw_figures(study: Json, folder: Path, out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    scans = sum(analysis["kind"] == "scan" for analysis in study["analyses"].values())
-    count = len(study["figures"]) + scans + len(alternative_sets(study["analyses"]))
-    progress = Progress(folder.name, count + study["trained"], "figures")
-    index: dict[str, Json] = {}
-    with style.journal_style(json.dumps(study, ensure_ascii=False)):
-        for name, spec, drawing in _drawings(study, folder):
-            while name in index:  # a study's own figure may have taken an automatic one's name
-                name += "_"
-            style.save(drawing.figure, out / name)
-            index[name] = {key: spec.get(key) for key in ("title", "section")}
-            index[name]["caption"] = drawing.caption
+def draw_figures(job: DrawFigures, folder: Path) -> None:
+    progress, captions = Progress(folder.name, len(job.figures), "figures"), {}
+    with style.journal_style(job.model_dump_json()):
+        for name, spec in job.figures.items():
+            drawing = _draw(spec, folder)
+            style.save(drawing.figure, folder / "figures" / name)
+            own = specs.Caption(title=spec.title, section=spec.section, caption=drawing.caption)
+            captions[name] = own.model_dump()
             progress.advance()
-    write_json(index, out / "captions.json")
+    write_json(captions, folder / CAPTIONS)
 
 
-def _drawings(study: Json, folder: Path) -> Iterator[tuple[str, Json, Drawing]]:
-    analyses = study["analyses"]
-    for name, spec in study["figures"].items():
-        yield name, spec, _listed_figure(spec, study["measures"][spec["measure"]], folder)
-    if study["trained"]:
-        yield "training_loss", {}, draw_loss(read_tsv(folder / "loss.tsv", ("epoch", "loss")))
-    for main, names in alternative_sets(analyses).items():
-        fits = {name: read_json(folder / "fits" / name / "fit.json") for name in names}
-        measures = [study["measures"][analyses[name]["measure"]]["described"] for name in names]
-        own = zip(fits.values(), measures, strict=True)
-        units = {_unit(fit, measure) for fit, measure in own if fit["method"]}
-        drawing = draw_alternatives(names, fits, " or ".join(sorted(units)))
-        yield f"{main}_alternatives", {"section": analyses[names[1]]["section"]}, drawing
-    for name, analysis in analyses.items():
-        if analysis["kind"] == "scan":
-            tests = read_tsv(folder / "fits" / name / "heads.tsv", _SCAN_NUMBERS)
-            measure = study["measures"][analysis["measure"]]["described"]
-            yield f"{name}_map", {"section": analysis["section"]}, draw_scan(tests, measure)
+def _draw(spec: specs.AnyFigure, folder: Path) -> Drawing:
+    files = [folder / file for file in spec.reads()]
+    match spec:
+        case specs.MeansFigure():
+            return _of_means(spec, files[0])
+        case specs.TokensFigure():
+            arrays = [_token_matrix(matrix, folder) for matrix in spec.matrices]
+            return draw_tokens(spec.matrices, arrays, with_heads(spec.measure).head)
+        case specs.ScanFigure():
+            return draw_scan(read_tsv(files[0], _SCAN_NUMBERS), with_heads(spec.measure))
+        case specs.AlternativesFigure():
+            fits = dict(zip(spec.measures, map(Fit.read, files), strict=True))
+            units = {_unit(fit, spec.measures[name]) for name, fit in fits.items() if fit.method}
+            return draw_alternatives(fits, " or ".join(sorted(units)))
+        case specs.LossFigure():
+            return draw_loss(read_tsv(files[0], ("epoch", "loss")))
+    assert_never(spec)
 
 
-def _unit(fit: Json, measure: Json) -> str:
-    if "logistic" in fit["method"]:
+def _unit(fit: Fit, measure: Measure) -> str:
+    if fit.logistic:
         return "log-odds"
-    label, scale = axis_label(measure), parse_formula(fit["formula"]).response.function
-    unit = "proportion" if measure["kind"] in BINARY_KINDS else label[0].lower() + label[1:]
+    label, scale = measure.unit(), parse_formula(fit.formula).response.function
+    unit = "proportion" if measure.binary else label[0].lower() + label[1:]
     return f"{scale} of {unit}" if scale else unit
 
 
-def _listed_figure(spec: Json, measure: Json, folder: Path) -> Drawing:
-    described, levels, file = measure["described"], measure["levels"], f"{spec['measure']}.parquet"
-    if spec["kind"] == "tokens":
-        arrays = [_token_matrix(matrix, folder) for matrix in spec["matrices"]]
-        return draw_tokens(spec["matrices"], arrays, described["head"])
-    if spec["kind"] == "heatmap":
-        drawing = draw_heatmap(read_heads(folder / "heads" / file), spec, described, levels)
+def _of_means(spec: specs.MeansFigure, file: Path) -> Drawing:
+    if spec.kind == "heatmap":
+        drawing = draw_heatmap(read_heads(file), spec, with_heads(spec.measure))
     else:
-        source, draw = (
-            ("words", draw_profile) if spec["kind"] == "profile" else ("measures", draw_means)
-        )
-        values = select(read_parquet(folder / source / file), spec["where"])
+        values = select(read_parquet(file), spec.where)
         if values["value"].isna().all():
             return style.message("No rows with a value meet this figure's conditions.")
-        drawing = draw(values, spec, described, levels)
-    shown = (
-        spec["where"] | {"model": levels["model"]} if len(levels["model"]) == 1 else spec["where"]
-    )
+        drawing = (draw_profile if spec.kind == "profile" else draw_means)(values, spec)
+    models = spec.levels["model"]
+    shown = spec.where | {"model": models} if len(models) == 1 else spec.where
     rows = f" Rows: {describe_where(shown)}." if shown else ""
     return drawing._replace(caption=drawing.caption + rows)
 
 
-def _token_matrix(matrix: Json, folder: Path) -> np.ndarray:
-    dump = pa.concat_tables([read_dump(folder, name) for name in matrix["run"]["dumps"]])
-    keys, values = attention_by_key(dump)
-    size = len(matrix["tokens"])
-    return values[keys.get_indexer(matrix["keys"])].reshape(size, size, *values.shape[1:])
+def _token_matrix(matrix: specs.Matrix, folder: Path) -> Numbers:
+    numbers = read_answers(pq.read_table(folder / dump) for dump in matrix.dumps)[matrix.key]
+    size = len(matrix.tokens)
+    return numbers.reshape(matrix.model.layers, matrix.model.heads, size, size)

@@ -8,41 +8,42 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from headwise.figures import style
+from headwise.figures.specs import MeansFigure
 from headwise.figures.style import Drawing
-from headwise.files import Json
-from headwise.measures.describe import axis_label, phrase
 from headwise.measures.heads import HeadBlock
-from headwise.selection import Where, parse_head, select
-from headwise.stats.tables import ALPHA
+from headwise.measures.of_heads import HeadMeasure
+from headwise.selection import parse_head, select
+from headwise.stats.results import ALPHA
 
 MOST_TICKS = 12
 # One enormous t would wash out every other term's map.
 LARGEST_T = 10
 
 
-def draw_heatmap(blocks: Iterable[HeadBlock], spec: Json, measure: Json, order: Where) -> Drawing:
-    by = spec["by"]
+def draw_heatmap(blocks: Iterable[HeadBlock], spec: MeansFigure, measure: HeadMeasure) -> Drawing:
+    by = spec.by
     totals: dict[tuple[str, ...], np.ndarray] = {}
     for block in blocks:
-        for cell, rows in select(block.frame, spec["where"])[by].astype(str).groupby(by):
+        for cell, rows in select(block.frame, spec.where)[by].astype(str).groupby(by):
             values = block.arrays["value"][rows.index]
             part = np.stack([np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)])
-            totals[cell] = totals.get(cell, 0) + part
+            key = tuple(map(str, cell))
+            totals[key] = totals.get(key, 0) + part
     if not totals:
         return style.message("No rows meet this figure's conditions.")
-    panels = style.panels(pd.DataFrame(list(totals), columns=by), by, order)
+    panels = style.panels(pd.DataFrame(list(totals), columns=by), by, spec.levels)
     maps = [np.divide(*totals[tuple(panel.values())]) for panel in panels]
     titles = [style.panel_title(panel) for panel in panels]
-    signed = measure["kind"] == "preference"
-    figure, axes = _draw_maps(maps, titles, axis_label(measure), signed)
-    caption = f"Mean {phrase(measure, with_head=False)} at every head, on one colour scale."
-    return Drawing(figure, caption + _circle(axes, measure["head"], "black" if signed else "white"))
+    signed = measure.signed
+    figure, axes = _draw_maps(maps, titles, measure.unit(), signed)
+    caption = f"Mean {measure.phrase_without_head()} at every head, on one colour scale."
+    return Drawing(figure, caption + _circle(axes, measure.head, "black" if signed else "white"))
 
 
-def draw_scan(tests: pd.DataFrame, measure: Json) -> Drawing:
+def draw_scan(tests: pd.DataFrame, measure: HeadMeasure) -> Drawing:
     if tests.empty:
         return style.message("The scan has no result.")
-    terms = {term: part for term, part in tests.groupby("term", sort=False)}  # noqa: C416
+    terms = {str(term): part for term, part in tests.groupby("term", sort=False)}
     shape = (int(tests["layer"].max()), int(tests["head"].max()))
     maps = [part["statistic"].to_numpy().reshape(shape) for part in terms.values()]
     figure, axes = _draw_maps(maps, list(terms), "t of the by-item contrasts", True, LARGEST_T)
@@ -50,10 +51,10 @@ def draw_scan(tests: pd.DataFrame, measure: Json) -> Drawing:
         marked = part[part["p_corrected"] < ALPHA]
         axis.scatter(marked["head"], marked["layer"], s=7, c="black", ec="white", linewidths=0.4)
     caption = (
-        f"Each term's effect on {phrase(measure, with_head=False)}, at every head. Dots mark "
+        f"Each term's effect on {measure.phrase_without_head()}, at every head. Dots mark "
         "p < .05 after correction over heads; grey heads do not vary."
     )
-    return Drawing(figure, caption + _circle(axes, measure["head"], "black"))
+    return Drawing(figure, caption + _circle(axes, measure.head, "black"))
 
 
 def _draw_maps(

@@ -7,36 +7,35 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from headwise.figures import style
+from headwise.figures.specs import MeansFigure
 from headwise.figures.style import Drawing
-from headwise.files import Json
-from headwise.measures.describe import BINARY_KINDS, axis_label, phrase
-from headwise.measures.intervals import means_with_intervals
 from headwise.selection import Where
+from headwise.stats.intervals import means_with_intervals
 
 WORDS_BEFORE, WORDS_AFTER, WORDS_FROM_START = 4, 2, 20
 _POSITION = " position"
 
 
-def draw_means(values: pd.DataFrame, spec: Json, measure: Json, order: Where) -> Drawing:
-    by, binary = spec["by"], measure["kind"] in BINARY_KINDS
+def draw_means(values: pd.DataFrame, spec: MeansFigure) -> Drawing:
+    by, measure, binary = spec.by, spec.measure, spec.measure.binary
     values = values.astype(dict.fromkeys(by, str))
     table, method = means_with_intervals(values, by, binary)
-    figure, axes = _plot(table, by, order, spec["kind"] == "bars")
+    figure, axes = _plot(table, by, spec.levels, spec.kind == "bars")
     figure.supxlabel(by[0])
-    figure.supylabel(axis_label(measure))
-    caption = f"Mean {phrase(measure)}, with {method}."
+    figure.supylabel(spec.measure.unit())
+    caption = f"Mean {measure.phrase()}, with {method}."
     if binary:
-        axes[0].set_ylim(0 if spec["kind"] == "bars" else -3, 103)
-    if measure["kind"] == "accuracy" and "0" in set(values["epoch"].astype(str)):
+        axes[0].set_ylim(0 if spec.kind == "bars" else -3, 103)
+    if measure.of_classifier and "0" in set(values["epoch"].astype(str)):
         caption += " At epoch 0 the classifier head is random, so accuracy there is chance."
-    if measure["kind"] == "preference":
+    if measure.signed:
         for axis in axes:
             axis.axhline(0, color="black", linewidth=0.6)
     return Drawing(figure, caption)
 
 
-def draw_profile(words: pd.DataFrame, spec: Json, measure: Json, order: Where) -> Drawing:
-    region = measure["region"]
+def draw_profile(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
+    region = spec.measure.anchor()
     if region:
         keys = [words[name] for name in ("row", "model", "seed") if name in words]
         start = words["word_number"].where(words["in_region"]).groupby(keys).transform("min")
@@ -46,21 +45,22 @@ def draw_profile(words: pd.DataFrame, spec: Json, measure: Json, order: Where) -
         position = words["word_number"]
         shown = position <= WORDS_FROM_START
     words = words.assign(**{_POSITION: position})[shown].dropna(subset="value")
-    words = words.astype(dict.fromkeys([_POSITION, *spec["by"]], str))
+    words = words.astype(dict.fromkeys([_POSITION, *spec.by], str))
     # Each position has its own items, so each gets its own intervals.
     parts = {
-        place: means_with_intervals(part, spec["by"], binary=False)
+        str(place): means_with_intervals(part, spec.by, binary=False)
         for place, part in words.groupby(_POSITION)
     }
     table = pd.concat({place: part for place, (part, _) in parts.items()}, names=[_POSITION])
-    order = {**order, _POSITION: sorted(parts, key=int)}
-    figure, axes = _plot(table, [_POSITION, *spec["by"]], order, bars=False)
+    order = {**spec.levels, _POSITION: sorted(parts, key=int)}
+    figure, axes = _plot(table, [_POSITION, *spec.by], order, bars=False)
     for axis in axes if region else []:
         axis.axvspan(-0.4, 0.4, color="0.92", zorder=0)
     figure.supxlabel(f"Words from the start of “{region}”" if region else "Word number")
-    figure.supylabel(axis_label(measure))
+    figure.supylabel(spec.measure.unit())
     methods = "; or where needed, ".join(sorted({m for _, m in parts.values()}, reverse=True))
-    return Drawing(figure, f"Mean surprisal of each word, punctuation included, with {methods}.")
+    what = f"{spec.measure.quantity.lower()} of each word, punctuation included"
+    return Drawing(figure, f"Mean {what}, with {methods}.")
 
 
 def _plot(table: pd.DataFrame, by: list[str], order: Where, bars: bool) -> tuple[Any, list[Any]]:
@@ -110,7 +110,7 @@ def draw_loss(loss: pd.DataFrame) -> Drawing:
     for number, (model, runs) in enumerate(loss.groupby("model", sort=False)):
         look = {"color": style.colour(number), "marker": style.marker(number), "ms": 3.5}
         for _, run in runs.groupby("seed"):
-            (handles[model],) = axis.plot(run["epoch"], run["loss"], **look)
+            (handles[str(model)],) = axis.plot(run["epoch"], run["loss"], **look)
     axis.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axis.set(
         xlabel="epoch",

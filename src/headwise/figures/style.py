@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
+from headwise.files import replacing
 from headwise.selection import Where, present_levels
 
 # Okabe & Ito's palette, which stays distinct under the common colour-vision deficiencies.
@@ -74,9 +75,11 @@ def _cjk_font(characters: set[str], scratch: Path) -> list[str]:
 
 
 def save(figure: Figure, stem: Path) -> None:
-    figure.savefig(f"{stem}.png", dpi=PNG_DPI)
+    with replacing(f"{stem}.png") as scratch:
+        figure.savefig(scratch, format="png", dpi=PNG_DPI)
     figure.set_layout_engine("none")  # the layout is settled, and solving it again is slow
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    with replacing(f"{stem}.pdf") as scratch:
+        figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
 
 
 def colour(number: int) -> str:

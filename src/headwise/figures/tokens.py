@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from headwise.figures import style
+from headwise.figures.specs import Matrix
 from headwise.figures.style import Drawing
-from headwise.files import Json
 from headwise.selection import parse_head
 
 NOT_A_WORD = "(special)"
@@ -22,19 +22,19 @@ def merge_into_words(
     return words, (member / member.sum(axis=1, keepdims=True)) @ matrix @ member.T
 
 
-def draw_tokens(specs: Sequence[Json], attention: Sequence[np.ndarray], head: str) -> Drawing:
-    """`attention` has, for each of `specs`, an array of query × key × layer × head."""
+def draw_tokens(specs: Sequence[Matrix], attention: Sequence[np.ndarray], head: str) -> Drawing:
+    """`attention` has, for each of `specs`, an array of layer × head × query × key."""
     figure = Figure(figsize=(style.PAGE_WIDTH_INCHES, 3.2 * len(specs)))
     rows = figure.subplots(len(specs), 2, squeeze=False)
     for axes, spec, every_head in zip(rows, specs, attention, strict=True):
         if chosen := parse_head(head):
             layer, number = chosen
-            matrix = every_head[:, :, layer - 1, number - 1]
+            matrix = every_head[layer - 1, number - 1]
         else:
-            matrix = every_head.mean(axis=(2, 3))
-        numbers, merged = merge_into_words(matrix, spec["token_words"])
-        words = [spec["sentence"].split(" ")[n] if n >= 0 else NOT_A_WORD for n in numbers]
-        views = {"token": (matrix, spec["tokens"]), "word": (merged, words)}
+            matrix = every_head.mean(axis=(0, 1))
+        numbers, merged = merge_into_words(matrix, spec.token_words)
+        words = [spec.sentence.split(" ")[n] if n >= 0 else NOT_A_WORD for n in numbers]
+        views = {"token": (matrix, spec.tokens), "word": (merged, words)}
         for axis, (unit, (values, labels)) in zip(axes, views.items(), strict=True):
             mesh = axis.pcolormesh(values, cmap="viridis", vmin=0, vmax=1)
             # The bytes of one character all show it, so label only the first.
@@ -47,13 +47,13 @@ def draw_tokens(specs: Sequence[Json], attention: Sequence[np.ndarray], head: st
             axis.set_yticks(places, labels, size=size)
             axis.tick_params(length=0)
             axis.invert_yaxis()
-            run = spec["run"]
-            title = f"{run['model']}, epoch {run['epoch']}: {unit}s"
+            run = spec.run
+            title = f"{run.model}, epoch {run.epoch}: {unit}s"
             axis.set(title=title, xlabel=f"Attended {unit}", ylabel=f"Attending {unit}")
     figure.colorbar(mesh, ax=rows, label="Attention weight (0–1)", shrink=0.5)
     where = "averaged over all heads" if head == "mean" else f"at head {head}"
     caption = (
-        f"Attention in “{specs[0]['sentence']}”, unmasked, {where}: between tokens, and merged "
+        f"Attention in “{specs[0].sentence}”, unmasked, {where}: between tokens, and merged "
         "into words by averaging over the attending word's tokens and summing over the attended's."
     )
     return Drawing(figure, caption)

@@ -1,6 +1,7 @@
 """Build the Snakemake arguments that run one study file from any folder."""
 
 import json
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,9 @@ def snakemake_arguments(study: Path, out: Path, arguments: Sequence[str]) -> lis
     """Write the run's config under `out`, and return the arguments, with the user's last."""
     config = out / ".snakemake" / "headwise" / f"{study.stem}.json"
     config.parent.mkdir(parents=True, exist_ok=True)
+    # Snakemake writes its log even when there is nothing to do, and would end in a traceback.
+    for folder in (config.parent, config.parents[1]):
+        tempfile.TemporaryFile(dir=folder).close()
     text = json.dumps({"targets": {"all": [str(study.resolve())]}})
     if not config.is_file() or config.read_text() != text:
         config.write_text(text)

@@ -1,23 +1,28 @@
-"""Put a conda on the PATH, installing one from conda-forge if the machine has none."""
+"""The workflow's own conda. Envs come from conda-forge, however the user's conda is set up."""
 
 import asyncio
-import fcntl
 import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+
+from filelock import FileLock, Timeout
 
 from headwise.cache import cache_folder
 from headwise.isolation import HOST_PREFIX_VARIABLE
+from headwise.launch.command import pipeline_folder
+from headwise.progress import say
 
 OLDEST_CONDA = (24, 7, 1)
 _CONDARC = """\
 channels: [conda-forge]  #!final
 default_channels: []  #!final
 channel_priority: strict  #!final
+create_default_packages: []  #!final
+pinned_packages: []  #!final
 register_envs: false
 number_channel_notices: 0
 notify_outdated_conda: false
@@ -30,7 +35,8 @@ for hook in "$1"/etc/conda/activate.d/*.sh; do
     if [ -f "$hook" ]; then . "$hook"; fi
 done
 """
-# Snakemake asks these at every start, at over a second each, and the answers never change.
+# Snakemake asks these at every start and in every cluster job, and has no setting to skip them.
+# They take conda seconds, and for this private one the answers never change.
 _QUESTIONS = ("info --json", "--version", "config --get channel_priority --json")
 
 
@@ -38,62 +44,62 @@ def envs_folder() -> Path:
     return cache_folder() / "envs"
 
 
-def hold_envs() -> IO[str]:
-    """Wait for, and return, a lock on the shared envs. Closing it releases it.
-
-    Snakemake deletes an unfinished env, even one that a run in another folder is still making.
-    """
-    envs_folder().parent.mkdir(parents=True, exist_ok=True)
-    lock = (envs_folder().parent / "envs.lock").open("w")
-    with suppress(OSError):  # some network disks have no file locks
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print("Waiting for another run to set up its envs ...", file=sys.stderr, flush=True)
-            fcntl.flock(lock, fcntl.LOCK_EX)
-    return lock
+@contextmanager
+def _holding(name: str, waiting: str) -> Iterator[None]:
+    lock = FileLock(cache_folder() / f"{name}.lock", is_singleton=True, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        say(waiting)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
-def env_prefix(file: Path) -> Path:
-    """Find a finished env by the copy of its file that Snakemake keeps beside it."""
+@contextmanager
+def hold_unfinished_envs(files: Iterable[Path]) -> Iterator[None]:
+    """Snakemake deletes an unfinished env, even one that a run in another folder is making."""
+    if all(map(finished_envs, files)):
+        yield
+    else:
+        with _holding("envs", "Waiting for another run to set up its envs ..."):
+            yield
+
+
+def finished_envs(file: Path) -> list[Path]:
+    """Find them, oldest first, by the copy of its file that Snakemake keeps beside each."""
     copies = [copy for copy in envs_folder().glob("*.yaml") if copy.read_text() == file.read_text()]
     finished = [copy for copy in copies if copy.with_suffix(".env_setup_done").is_file()]
-    return max(finished, key=lambda copy: copy.stat().st_mtime).with_suffix("")
+    return [copy.with_suffix("") for copy in sorted(finished, key=os.path.getmtime)]
 
 
-def prepare_conda() -> str:
-    """Set this process's environment for Snakemake's jobs, and return conda's base folder."""
+def prepare_conda(chosen: Path | None) -> Path:
+    """Set this process's environment for Snakemake's jobs, and return conda's base folder.
+
+    Nothing is installed here: workflow/bin/conda does that when Snakemake first calls it.
+    """
     if any(char.isspace() for char in str(cache_folder())):
         sys.exit(
             f"conda cannot work under {cache_folder()}, which has a space in its path. Set "
             "HEADWISE_CACHE to a folder without one."
         )
-    base = _installed_conda() or _own_conda()
-    os.environ["PATH"] = f"{base / 'condabin'}{os.pathsep}{os.environ.get('PATH', '')}"
+    base = Path(chosen) if chosen else cache_folder() / "conda"
+    ready = chosen or (base / "condabin" / "ready").is_file()
+    commands = base / "condabin" if ready else pipeline_folder() / "workflow" / "bin"
+    os.environ["PATH"] = f"{commands}{os.pathsep}{os.environ.get('PATH', '')}"
     os.environ["CONDA_CHANNEL_PRIORITY"] = "strict"
     os.environ["PYTHONNOUSERSITE"] = "1"
-    os.environ[HOST_PREFIX_VARIABLE] = sys.prefix
-    return str(base)
-
-
-def _installed_conda() -> Path | None:
-    """Return the user's conda if it is new enough. Its metadata tells that faster than it does."""
-    found = shutil.which("conda")
-    if not found:
-        return None
-    base = Path(found).resolve().parents[1]
-    for record in base.glob("conda-meta/conda-[0-9]*.json"):
-        version = tuple(int(n) for n in record.name.split("-")[1].split(".") if n.isdigit())
-        if version >= OLDEST_CONDA and (base / "bin" / "activate").is_file():
-            return base
-    return None
+    os.environ[HOST_PREFIX_VARIABLE], os.environ["HEADWISE_PYTHON"] = sys.prefix, sys.executable
+    return base
 
 
 def _own_conda() -> Path:
     base = cache_folder() / "conda"
     ready = base / "condabin" / "ready"
     if not ready.is_file():
-        with hold_envs():
+        with _holding("conda", "Waiting for another run to install conda ..."):
             if not ready.is_file():
                 _install(base)
                 _adapt(base)
@@ -129,13 +135,18 @@ def _install(base: Path) -> None:
         )
         await install(records, target_prefix=base, cache_dir=downloads, show_progress=False)
 
-    print(f"Installing conda from conda-forge into {base} ...", file=sys.stderr, flush=True)
+    say(f"Installing conda from conda-forge into {base} ...")
     shutil.rmtree(base, ignore_errors=True)
     try:
         asyncio.run(fetch())
     except Exception as error:  # rattler's errors share no base class
         sys.exit(
             f"Cannot install conda from conda-forge ({error}). Check the connection, or install "
-            "Miniforge and put its conda on the PATH."
+            "Miniforge and name its folder with --conda-base-path."
         )
     shutil.rmtree(downloads, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    launcher = str(_own_conda() / "condabin" / "conda")
+    os.execv(launcher, [launcher, *sys.argv[1:]])

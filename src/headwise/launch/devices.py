@@ -4,27 +4,37 @@ import os
 import shutil
 import subprocess
 import sys
+from typing import NamedTuple
 
-from headwise.files import Json
-from headwise.problems import RunError, suggest
+from headwise.launch.options import Options
+from headwise.models.spec import Device
+from headwise.problems import RunError
 
-DEVICES = ("auto", "cpu", "cuda", "mps")
 CUDA_VERSION = "12.9"
+CLUSTER_THREADS = 4
 
 
-def choose_hardware(wanted: str, gpu: bool | None, on_cluster: bool) -> Json:
-    """`wanted` is the study's device, and `gpu` overrules whether to ask for one."""
-    if wanted not in DEVICES:
-        raise RunError(f'"{wanted}" is not a device. {suggest(wanted, DEVICES)}')
+class Hardware(NamedTuple):
+    """What each model job asks for."""
+
+    device: Device
+    gpus: int
+    threads: int | None
+    """None is every core, which also makes local jobs take turns on the GPU."""
+
+
+def choose_hardware(wanted: Device, options: Options, on_cluster: bool) -> Hardware:
+    gpu = options.gpu
     if gpu is None:
         gpu = on_cluster or wanted == "cuda" or (wanted == "auto" and has_nvidia_gpu())
     # A job that was given a GPU must use it, or stop; only an outright "cpu" lets it off.
-    device = "cuda" if gpu and wanted == "auto" else wanted
+    device: Device = "cuda" if gpu and wanted == "auto" else wanted
     if device == "cuda" and on_cluster:
         os.environ.setdefault("CONDA_OVERRIDE_CUDA", CUDA_VERSION)  # a login node has no GPU
     elif device == "cuda" and not has_nvidia_gpu():
         raise RunError('The run asks for a GPU, and this machine shows none. Set "device: cpu".')
-    return {"gpus": int(gpu), "device": device}
+    threads = options.threads or (CLUSTER_THREADS if on_cluster else None)
+    return Hardware(device, int(gpu), None if gpu and not on_cluster else threads)
 
 
 def has_nvidia_gpu() -> bool:

@@ -1,60 +1,87 @@
 """Keep a study's plan beside its results, and check the study again only when it has changed."""
 
+import os
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from headwise.files import Json, digest, file_sha256, read_json
+import pandas as pd
+
+from headwise.files import digest, file_sha256
 from headwise.launch.code_digest import PACKAGE, code_digest
+from headwise.plan.plan import Plan, Revisions
 from headwise.tables import write_parquet
+from headwise.typed import Typed
 
-PLAN = "inputs/plan.json"
+SAVED = "inputs/checked.json"
+_READERS = ("headwise", "snakemake", "transformers", "tokenizers", "pandas", "openpyxl")
 
 
-def current_plan(study: Path, folder: Path, shard_size: int | None) -> Json:
-    """Return the plan, having written the tables that it names. Raise InputError on bad input."""
-    try:
-        saved = read_json(folder / PLAN)
-        check = saved["launch"]["check"]
-        if check["fingerprint"] == _fingerprint(study, check["watched"], shard_size) and all(
-            (folder / path).is_file() for path in check["inputs"]
-        ):
+class SavedPlan(Typed):
+    plan: Plan
+    table: Path
+    watched: list[Path]
+    """As the study names them, so that a link is followed anew each time."""
+    fingerprint: str
+    inputs: list[str]
+    _unsaved: dict[str, pd.DataFrame] | None = None
+
+    def save(self, folder: Path) -> None:
+        """Write it and the tables that it names, and remove those of earlier plans."""
+        if self._unsaved is None:
+            return
+        for path, frame in self._unsaved.items():
+            if not (folder / path).is_file():
+                write_parquet(frame, folder / path)
+        self.write(folder / SAVED)
+        for unused in set(folder.glob("inputs/*.parquet")) - {folder / p for p in self.inputs}:
+            unused.unlink()
+        self._unsaved = None
+
+
+def current_plan(
+    study: Path, folder: Path, shard_size: int | None, revisions: Revisions | None
+) -> SavedPlan:
+    """Without `revisions`, ask the hub for each model's newest. Raise InputError on bad input."""
+    with suppress(OSError, ValueError):  # no usable plan yet
+        saved = SavedPlan.read(folder / SAVED)
+        kept = revisions is not None and saved.plan.revisions().items() <= revisions.items()
+        whole = all((folder / path).is_file() for path in saved.inputs)
+        if kept and whole and saved.fingerprint == _fingerprint(study, saved.watched, shard_size):
             return saved
-    except (OSError, ValueError, KeyError):
-        pass  # no usable plan yet
-    from headwise.check.dumps import INPUTS_PER_SHARD
-    from headwise.check.study import check_study
+    from headwise.plan.dumps import INPUTS_PER_SHARD
+    from headwise.plan.study import check_study
 
-    checked = check_study(study, shard_size or INPUTS_PER_SHARD)
-    for path, frame in checked.design.inputs.items():
-        if not (folder / path).is_file():
-            write_parquet(frame, folder / path)
-    sources = [model["source"] for model in checked.plan["models"].values()]
-    watched = [str(checked.design.path), *(path for path in sources if Path(path).is_absolute())]
-    check = {
-        "fingerprint": _fingerprint(study, watched, shard_size),
-        "watched": watched,
-        "inputs": list(checked.design.inputs),
-    }
-    hashes = {path.name: file_sha256(path) for path in (study, checked.design.path)}
-    versions = {name: version(name) for name in ("snakemake", "tokenizers")}
-    versions["transformers (tokenizing)"] = version("transformers")
-    return checked.plan | {"sha256": hashes, "versions": versions, "launch": {"check": check}}
-
-
-def remove_unused_inputs(folder: Path, plan: Json) -> None:
-    """An old input that came back with an undone edit would look older than the results."""
-    used = {folder / path for path in plan["launch"]["check"]["inputs"]}
-    for path in set(folder.glob("inputs/*.parquet")) - used:
-        path.unlink()
+    started = _state(study)
+    checked = check_study(study, shard_size or INPUTS_PER_SHARD, revisions)
+    keys = checked.design.file.study
+    named = [keys.stimuli.file, *(model.name for model in keys.models.values())]
+    watched = [checked.design.path, *(study.parent / Path(name).expanduser() for name in named)]
+    # A file that was saved during the check must not pass for checked next time.
+    steady = started == _state(study) and file_sha256(watched[0]) in checked.plan.sha256.values()
+    saved = SavedPlan(
+        plan=checked.plan,
+        table=checked.design.path,
+        watched=watched,
+        fingerprint=_fingerprint(study, watched, shard_size) if steady else "",
+        inputs=list(checked.design.inputs),
+    )
+    saved._unsaved = checked.design.inputs
+    return saved
 
 
-def _fingerprint(study: Path, watched: list[str], shard_size: int | None) -> str:
-    def state(path: Path) -> object:
-        if path.is_file():
-            return file_sha256(path)
-        stats = {file.name: file.stat() for file in sorted(path.iterdir())}
-        return [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()]
+def _fingerprint(study: Path, watched: list[Path], shard_size: int | None) -> str:
+    software = [code_digest(PACKAGE / "plan" / "study.py"), *map(version, _READERS)]
+    return digest([software, shard_size, [_state(path) for path in (study, *watched)]])
 
-    software = [code_digest(PACKAGE / "check" / "study.py"), version("transformers")]
-    paths = [study.resolve(), *map(Path, watched)]
-    return digest([software, shard_size, [(str(path), state(path)) for path in paths]])
+
+def _state(path: Path) -> list[object]:
+    """A model's folder is too large to read at every start."""
+    content: object = None
+    if path.is_file():
+        content = file_sha256(path)
+    elif path.is_dir():
+        stats = {os.path.realpath(file): file.stat() for file in path.iterdir() if file.exists()}
+        names = sorted((file.name, os.path.realpath(file)) for file in path.iterdir())
+        content = names, sorted((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats.values())
+    return [os.path.realpath(path), content]

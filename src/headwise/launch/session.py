@@ -1,134 +1,176 @@
 """One Snakemake invocation: it plans the studies that the targets need, and says how it ended."""
 
 import errno
-import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-from headwise.files import Json, read_json, write_json
-from headwise.launch.conda import hold_envs
+from headwise.jobs.base import Job, read_receipts
+from headwise.launch import format_1
+from headwise.launch.conda import hold_unfinished_envs
 from headwise.launch.damage import remove_damaged_checkpoints
 from headwise.launch.devices import choose_hardware
-from headwise.launch.lock import FolderLock
-from headwise.launch.saved_plan import PLAN, current_plan, remove_unused_inputs
+from headwise.launch.ledger import Ledger
+from headwise.launch.lock import lock_folder
+from headwise.launch.options import Options
+from headwise.launch.origin import ORIGIN, Origin
+from headwise.launch.saved_plan import SavedPlan, current_plan
+from headwise.launch.schedule import SCHEDULE, Schedule, Scheduler, fetch_jobs
+from headwise.launch.tidy import set_aside
+from headwise.plan.jobs import plan_jobs
 from headwise.problems import BAD_INPUT, InputError, RunError, counted, refusal
-
-CLUSTER_THREADS = 4
+from headwise.progress import say
 
 
 class Launch(NamedTuple):
     main_process: bool
-    dry_run: bool
+    only_looks: bool
+    """A dry run, --dag and the like, which leave the study's folder as it is."""
+    fetches: bool
     on_cluster: bool
-
-
-def study_name(path: str) -> str:
-    return Path(path).stem
+    recorded: format_1.ReadRecord
 
 
 class Session:
-    def __init__(self, config: Json, launch: Callable[[], Launch]) -> None:
-        self._config, self._launch = config, launch
-        self._plans: dict[str, Json] = {}
-        self._lock: FolderLock | None = None
-        self._envs_lock: IO[str] | None = None
-        self._home = Path.cwd()
-        self._stopped = False
-        self.studies: dict[str, Path] = {}
-        for path in (path for paths in config["targets"].values() for path in paths):
-            if self.studies.setdefault(study_name(path), Path(path)) != Path(path):
-                self._stop(f"Two study files are named {study_name(path)}. Rename one.", BAD_INPUT)
+    def __init__(self, config: Mapping[str, Any], launch: Callable[[], Launch]) -> None:
+        self._launch, self._doubts = launch, Options.doubts(config)
+        self._schedules: dict[str, Schedule] = {}
+        self._running: dict[str, Scheduler] = {}
+        self._folder_lock: ExitStack | None = None
+        self._envs_lock = ExitStack()
+        self._home, self._stopped = Path.cwd(), False
+        with self._stopping_plainly(Path()):
+            self.options = Options.of(config)
+            self.studies = self.options.studies()
 
     def folder(self, study: str) -> Path:
-        return Path(self._config.get("results", ""), study)
+        return self.options.results / study
 
-    def plan(self, study: str) -> Json:
-        if study not in self._plans:
-            try:
-                self._plans[study] = self._prepare(study, self._launch())
-            except InputError as error:
-                self._stop(str(error), BAD_INPUT)
-            except RunError as error:
-                self._stop(str(error), 1)
-            except OSError as error:
-                full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-                advice = "Free some space and repeat the command." if full else "Check the folder."
-                self._stop(f"Cannot write {self.folder(study).resolve()}: {error}. {advice}", 1)
-        return self._plans[study]
+    def schedule(self, study: str) -> Schedule:
+        if study not in self._schedules:
+            with self._stopping_plainly(self.folder(study)):
+                self._schedules[study] = self._prepare(study, self._launch())
+        return self._schedules[study]
 
     def envs_are_ready(self) -> None:
-        if self._envs_lock:
-            self._envs_lock.close()
+        self._envs_lock.close()
+
+    def fail_if_an_analysis_did(self) -> None:
+        """Such a job succeeds, so that the others and the report are still made."""
+        if self._failures():
+            sys.exit(1)
 
     def close(self, finished: Callable[[], bool]) -> None:
-        """Say where the reports are, and exit non-zero if an analysis in them failed."""
-        if self._lock is None:
+        """Say where the reports are, and which analyses in them failed."""
+        if self._folder_lock is None:
             return
-        self._lock.release()
+        self._folder_lock.close()
         if self._stopped or not finished():
             return
-        failed = []
-        for study, plan in self._plans.items():
-            folder = self._home / self.folder(study)
-            if (report := folder / "report.html").is_file():
-                print(f"Report: {report}", flush=True)
-            for name, analysis in plan["analyses"].items():
-                record = folder / "fits" / name / "fit.json"
-                is_fit = analysis["settings"]["kind"] != "scan" and record.is_file()
-                fit = read_json(record) if is_fit else None
-                for part in [fit, *fit["follow_ups"]] if fit else []:
-                    if part["status"] == "failed":
-                        failed.append(f"The analysis {name} of {study} failed: {part['reason']}")
-        if failed:
-            print("\n".join(failed), file=sys.stderr, flush=True)
-            os._exit(1)  # the only way to change the status this late
+        for job, folder in self._current_jobs():
+            if "report.html" in job.writes():
+                print(f"Report: {folder / 'report.html'}", flush=True)
+        for failure in self._failures():
+            say(failure)
 
-    def _prepare(self, study: str, launch: Launch) -> Json:
-        folder = self.folder(study)
+    def _failures(self) -> list[str]:
+        return [text for job, folder in self._current_jobs() for text in job.failures(folder)]
+
+    def _current_jobs(self) -> Iterator[tuple[Job, Path]]:
+        """A run that was given some files as its targets leaves other jobs due."""
+        for study, own in self._running.items():
+            folder = self._home / self.folder(study)
+            before, now = own.ledger.receipts, read_receipts(folder)
+            for job in own.ledger.jobs:
+                ran = job.receipt in now and now[job.receipt] != before.get(job.receipt)
+                if ran or job.address not in own.due:
+                    yield job, folder
+
+    def _prepare(self, study: str, launch: Launch) -> Schedule:
+        folder, options = self.folder(study), self.options
         if not launch.main_process:
             # A cluster job follows the plan of its run, whatever has been edited since.
-            return read_json(folder / PLAN)
-        if not launch.dry_run and self._lock is None:
-            self._lock = FolderLock(Path())
-        plan = current_plan(self.studies[study], folder, self._config.get("shard_size"))
-        if warnings := len(plan["warnings"]):
-            _say(f'{study}: {counted(warnings, "warning")}; see the report, or "headwise check".')
-        wanted = str(self._config.get("device", plan["device"]))
-        plan["launch"] |= choose_hardware(wanted, self._config.get("gpu"), launch.on_cluster)
-        threads = self._config.get("threads", CLUSTER_THREADS if launch.on_cluster else None)
-        # None is every core, which also makes local jobs take turns on the GPU.
-        shares_gpu = plan["launch"]["gpus"] and not launch.on_cluster
-        plan["launch"]["threads"] = None if shares_gpu else threads
-        plan["launch"]["folders"] = {
-            label: model["source"] if launch.dry_run else self._weights(study, label, model)
-            for label, model in plan["models"].items()
-        }
-        if not launch.dry_run:
-            write_json(plan, folder / PLAN)
-            remove_unused_inputs(folder, plan)
+            return Schedule.read(folder / SCHEDULE)
+        while self._doubts:
+            say(self._doubts.pop())
+        if not launch.only_looks and self._folder_lock is None:
+            lease, self._folder_lock = lock_folder(options.results), ExitStack()
+            self._folder_lock.callback(lease.release)
+        saved, origin = self._checked(study)
+        plan = saved.plan
+        if warnings := len(plan.warnings):
+            say(f'{study}: {counted(warnings, "warning")}; see the report, or "headwise check".')
+        hardware = choose_hardware(options.device or plan.device, options, launch.on_cluster)
+        if not launch.only_looks:
             for path in remove_damaged_checkpoints(folder):
-                _say(f"The checkpoint {path} is damaged. It will be rebuilt when a job needs it.")
-            self._envs_lock = self._envs_lock or hold_envs()
-        return plan
+                say(f"The checkpoint {path} is damaged. It will be rebuilt when a job needs it.")
+        ledger = Ledger(plan_jobs(plan, hardware.device), folder)
+        adopted = format_1.adopt_training(ledger.jobs, ledger.keys, folder, launch.recorded)
+        ledger.receipts |= adopted
+        scheduler = Scheduler(plan, ledger, ledger.due(), hardware, options.epochs_per_job)
+        if launch.only_looks:
+            return scheduler.schedule()
 
-    def _weights(self, study: str, label: str, model: Json) -> str:
-        """Download here and now, so that a missing model stops the run at once and jobs need no
-        network."""
+        origin.write(folder / ORIGIN)
+        for receipt, own in adopted.items():
+            own.write(folder / receipt)
+        (folder / format_1.PLAN).unlink(missing_ok=True)
+        saved.save(folder)
+        set_aside(ledger)
+        schedule = scheduler.schedule()
+        schedule.write(folder / SCHEDULE)
+        self._running[study] = scheduler
+        if launch.fetches:
+            self._fetch(study, saved)
+        envs = {Path(slot.env) for slot in schedule.slots.values()}
+        self._envs_lock.enter_context(hold_unfinished_envs(envs))
+        return schedule
+
+    def _checked(self, study: str) -> tuple[SavedPlan, Origin]:
+        folder, path, options = self.folder(study), self.studies[study], self.options
+        earlier = _origin(folder)
+        kept = earlier.kept_revisions() if earlier else {}
+        saved = current_plan(
+            path, folder, options.shard_size, None if options.update_models else kept
+        )
+        origin = Origin.of(path, saved, folder, kept)
+        if earlier and not options.replace:
+            origin = earlier.successor(origin, folder)
+        return saved, origin
+
+    def _fetch(self, study: str, saved: SavedPlan) -> None:
+        """Snakemake runs no job while it only makes envs, so this does the rule's work."""
         from headwise.tokens.hub import fetch_weights
 
-        try:
-            return str(fetch_weights(model["source"], model["revision"]))
-        except RunError as error:
-            raise refusal(str(self.studies[study]), f"models.{label}", str(error)) from None
+        for label, job in fetch_jobs(saved.plan).items():
+            try:
+                fetch_weights(job.source, job.revision)
+            except RunError as error:
+                raise refusal(str(self.studies[study]), f"models.{label}", str(error)) from None
 
-    def _stop(self, message: str, status: int) -> NoReturn:
-        # Snakemake would wrap an ordinary exception in a traceback and exit with 1.
+    @contextmanager
+    def _stopping_plainly(self, folder: Path) -> Iterator[None]:
+        """Snakemake would wrap an ordinary exception in a traceback, and always exit with 1."""
+        try:
+            yield
+            return
+        except InputError as error:
+            message, status = str(error), BAD_INPUT
+        except RunError as error:
+            message, status = str(error), 1
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            advice = "Free some space and repeat the command." if full else "Check the folder."
+            message, status = f"Cannot write {folder.resolve()}: {error}. {advice}", 1
         self._stopped = True
-        _say(message)
+        say(message)
         sys.exit(status)
 
 
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+def _origin(folder: Path) -> Origin | None:
+    try:
+        return Origin.read(folder / ORIGIN)
+    except (FileNotFoundError, ValueError):
+        return format_1.origin_of(folder)

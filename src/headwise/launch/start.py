@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr
 from typing import NamedTuple, NoReturn
 
+from headwise.launch.interrupt import stop_plainly_on_interrupt
+
 FETCH_VARIABLE = "HEADWISE_FETCH"
 """Set while fetching: "cluster" or "local", for where the jobs will later run."""
 
@@ -17,13 +19,17 @@ class Placement(NamedTuple):
 
 
 def start_snakemake(arguments: Sequence[str], fetch_only: bool) -> NoReturn:
+    stop_plainly_on_interrupt()
     placement = find_placement(arguments)
     # On a cluster, --cores all would hold all jobs together to the login node's cores.
     added = [] if placement.on_cluster or placement.names_cores else ["--cores", "all"]
     if fetch_only:
         os.environ[FETCH_VARIABLE] = "cluster" if placement.on_cluster else "local"
         added.append("--conda-create-envs-only")
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *added, *arguments])
+    from snakemake.cli import main
+
+    sys.argv[1:] = [*added, *arguments]
+    sys.exit(main())
 
 
 def find_placement(arguments: Sequence[str]) -> Placement:

@@ -1,1 +1,1 @@
-"""Reduce what the models returned to one value per row."""
+"""One file per kind of measure, listed in `registry`, and what turns their answers into tables."""

@@ -1,4 +1,4 @@
-"""Attention and preference at every head: the table, and ways to read it back."""
+"""A measure at every head: the table, and ways to read it back."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from headwise.files import PathLike
-from headwise.measures.dumps import attention_by_key
+from headwise.measures.of_heads import HeadMeasure, with_heads
 from headwise.measures.sources import Sources
+from headwise.models.spec import Numbers
 from headwise.selection import parse_head
 
 ROWS_PER_PART = 2000
-_ARRAYS = ("value", "to_first", "to_second")
 
 
 @dataclass
@@ -22,32 +22,22 @@ class HeadBlock:
     """Some observations of one model, with arrays of observation × layer × head."""
 
     frame: pd.DataFrame
-    arrays: dict[str, np.ndarray]
-
-
-def preference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """From −100 (all to the second region) to 100; missing where neither gets any attention."""
-    with np.errstate(invalid="ignore"):
-        return 100 * (first - second) / (first + second)
+    arrays: dict[str, Numbers]
 
 
 def head_tables(sources: Sources) -> Iterator[pa.Table]:
     """Yield the long table in parts, each of one model and whole observations."""
-    for run, frame, links in sources.runs():
-        keys, values = attention_by_key(sources.dump(run))
-        _, layers, heads = values.shape
-        positions = pd.Series(range(len(keys)), index=keys)
+    measure = with_heads(sources.planned.measure)
+    for answers in sources.answers():
+        model, frame = sources.planned.models[answers.run.model], answers.frame
+        requests = len(next(iter(answers.links.values())).keys)
         described = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
         for start in range(0, max(len(frame), 1), ROWS_PER_PART):
-            linked = links["keys"].iloc[start : start + ROWS_PER_PART]
-            first, last = (
-                values[positions.loc[[own[end] for own in linked]].to_numpy()].astype(float)
-                for end in (0, -1)
-            )
-            arrays = {"value": first}
-            if sources.measure["kind"] == "preference":
-                arrays = dict(zip(_ARRAYS, (preference(first, last), first, last), strict=True))
-            observation, layer, head = np.indices((len(linked), layers, heads)).reshape(3, -1)
+            rows = frame["row"].iloc[start : start + ROWS_PER_PART]
+            numbers = np.array([answers.to(answers.links[row]).numbers for row in rows], float)
+            shaped = numbers.reshape(len(rows), requests, model.layers, model.heads)
+            arrays = measure.at_heads(list(shaped.swapaxes(0, 1)))
+            observation, layer, head = np.indices(arrays["value"].shape).reshape(3, -1)
             table = described.take(start + observation)
             for name, column in {"layer": layer + 1, "head": head + 1, **arrays}.items():
                 table = table.append_column(name, pa.array(column.ravel()))
@@ -61,26 +51,23 @@ def read_heads(path: PathLike) -> Iterator[HeadBlock]:
 
 def head_block(table: pa.Table) -> HeadBlock:
     layers, heads = (int(table[name].to_numpy().max(initial=1)) for name in ("layer", "head"))
-    names = [name for name in _ARRAYS if name in table.column_names]
+    names = table.column_names[table.column_names.index("head") + 1 :]
     firsts = np.arange(0, len(table), layers * heads)
     frame = table.drop_columns(["layer", "head", *names]).take(firsts).to_pandas()
     return HeadBlock(frame, {n: table[n].to_numpy().reshape(-1, layers, heads) for n in names})
 
 
-def value_at_head(blocks: Iterable[HeadBlock], head: str) -> pd.DataFrame:
-    """`head` is "layer-head" or "mean". A mean preference is that of the mean attention."""
-    chosen = parse_head(head)
+def value_at_head(blocks: Iterable[HeadBlock], measure: HeadMeasure) -> pd.DataFrame:
+    chosen = parse_head(measure.head)
 
-    def picked(array: np.ndarray) -> np.ndarray:
+    def picked(array: Numbers) -> Numbers:
         if chosen is None or not len(array):
-            return array.mean(axis=(1, 2))
+            return np.asarray(array.mean(axis=(1, 2)))
         layer, number = chosen
         return array[:, layer - 1, number - 1]
 
-    parts = []
-    for block in blocks:
-        arrays = {name: picked(array) for name, array in block.arrays.items()}
-        if "to_first" in arrays:
-            arrays["value"] = preference(arrays["to_first"], arrays["to_second"])
-        parts.append(block.frame.assign(value=arrays["value"]))
+    parts = [
+        block.frame.assign(value=measure.pooled({n: picked(a) for n, a in block.arrays.items()}))
+        for block in blocks
+    ]
     return pd.concat(parts, ignore_index=True)

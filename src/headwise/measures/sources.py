@@ -1,51 +1,80 @@
 """What a measure is made from: its rows, its links to the dumps, and any predictions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import pandas as pd
-import pyarrow as pa
 
-from headwise.files import Json
-from headwise.measures.dumps import read_dump
+from headwise.measures.answers import Answers, Link, Token
+from headwise.measures.registry import AnyMeasure
+from headwise.models.dumps import read_answers
+from headwise.models.spec import ModelSpec, Run
 from headwise.selection import OUTCOME_LEVELS, select
-from headwise.tables import read_parquet
+from headwise.tables import ReadTable
+from headwise.typed import Typed
+
+PREDICTIONS = "predictions.parquet"
+
+
+class RunDumps(Typed):
+    run: Run
+    dumps: list[str]
+
+
+class PlannedMeasure(Typed):
+    measure: AnyMeasure
+    """As the study has it, with the defaults that depend on the study filled in."""
+    models: dict[str, ModelSpec]
+    levels: dict[str, list[str]]
+    """The ordered levels of every column that can stand as a factor."""
+    outcomes: dict[str, list[str]]
+    """The conditions of `where` that must wait for training."""
+    runs: list[RunDumps]
+    rows: str
+    links: str
+    vocabularies: dict[str, str]
+
+    @property
+    def trained(self) -> bool:
+        return "seed" in self.levels
+
+    def reads(self) -> list[str]:
+        dumps = dict.fromkeys(dump for own in self.runs for dump in own.dumps)
+        return [*dumps, *[PREDICTIONS] * self.trained]
 
 
 @dataclass
 class Sources:
-    measure: Json
-    rows: pd.DataFrame
-    links: pd.DataFrame
-    predictions: pd.DataFrame | None
-    read_dump: Callable[[str], pa.Table]
+    planned: PlannedMeasure
+    read: ReadTable
 
-    def dump(self, run: Json) -> pa.Table:
-        return pa.concat_tables([self.read_dump(name) for name in run["dumps"]])
-
-    def runs(self) -> Iterator[tuple[Json, pd.DataFrame, pd.DataFrame]]:
-        """Yield each model and epoch, its rows of the result, and their links in the same order."""
-        for run in self.measure["runs"]:
-            links = self.links[self.links["model"] == run["model"]].set_index("row")
-            frame = self.rows.assign(model=run["model"], epoch=run["epoch"])
-            if self.predictions is not None:
+    def answers(self) -> Iterator[Answers]:
+        """Yield each model and epoch in turn."""
+        planned = self.planned
+        rows, stored = self.read(planned.rows).to_pandas(), self.read(planned.links)
+        predictions = self.read(PREDICTIONS).to_pandas() if planned.trained else None
+        by_model: dict[str, dict[int, Link]] = {model: {} for model in planned.models}
+        for link in map(Link, *(stored[name].to_pylist() for name in Link._fields)):
+            by_model[link.model][link.row] = link
+        for own in planned.runs:
+            run, links = own.run, by_model[own.run.model]
+            frame = rows.assign(model=run.model, epoch=run.epoch)
+            if predictions is not None:
                 keys = ["row", "model", "epoch", "seed"]
-                outcomes = self.predictions[[*keys, *OUTCOME_LEVELS]]
-                frame = frame.assign(seed=run["seed"]).merge(outcomes, on=keys, validate="1:1")
-                frame = select(frame, self.measure["outcomes"])
-            own = links.loc[frame["row"]]
-            frame = frame.assign(flags=own["flags"].array).reset_index(drop=True)
-            yield run, frame, own
+                outcomes = predictions[[*keys, *OUTCOME_LEVELS]]
+                frame = frame.assign(seed=run.seed).merge(outcomes, on=keys, validate="1:1")
+                frame = select(frame, planned.outcomes).reset_index(drop=True)
+            flags = pd.Series([links[row].flags for row in frame["row"]], dtype=str)
+            numbers = read_answers(map(self.read, own.dumps))
+            vocabulary = partial(self._vocabulary, run.model)
+            yield Answers(run, frame.assign(flags=flags), links, numbers, vocabulary)
 
+    def values(self) -> pd.DataFrame:
+        return pd.concat(map(self.planned.measure.values, self.answers()), ignore_index=True)
 
-def read_sources(measure: Json, files: Mapping[str, Any], folder: str) -> Sources:
-    predictions = read_parquet(files["predictions"][0]) if files["predictions"] else None
-    return Sources(
-        measure,
-        read_parquet(files["rows"]),
-        read_parquet(files["links"]),
-        predictions,
-        lambda name: read_dump(Path(folder), name),
-    )
+    def words(self) -> pd.DataFrame:
+        return pd.concat(map(self.planned.measure.words, self.answers()), ignore_index=True)
+
+    def _vocabulary(self, model: str) -> list[Token]:
+        return [Token(**token) for token in self.read(self.planned.vocabularies[model]).to_pylist()]

@@ -1,1 +1,1 @@
-"""The only code that imports torch."""
+"""The only code that imports torch. `spec`, `requests` and `jobs` do without it."""

@@ -1,93 +1,123 @@
-"""Attention between regions, at every layer and head."""
+"""Answer requests for attention, at every layer and head."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from headwise.files import Json
-from headwise.models.batches import Ids, padded, real_tokens, run_batches
+from headwise.models.batches import padded, real_tokens, run_batches
 from headwise.models.loading import Setup
 from headwise.models.networks import Network
+from headwise.models.requests import (
+    AttentionMatrix,
+    AttentionRequest,
+    AttentionSpread,
+    AttentionWeight,
+)
+from headwise.models.spec import Ids, Numbers
 from headwise.problems import RunError
 
+Reduction = Callable[[Tensor], Tensor]
+"""Turns a layer's input × head × query × key into request × head × …, on the device."""
 
-def region_attention(
-    network: Network, requests: Sequence[Json]
-) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Yield the requests' keys and their attention (request × flattened heads), batch by batch.
 
-    A request has `key`, `ids`, and the positions of its `source` and `target` tokens. Attention is
-    averaged over the source and summed over the target.
-    """
-    by_input: dict[Ids, list[Json]] = defaultdict(list)
+def attention_answers(
+    network: Network, requests: Sequence[AttentionRequest]
+) -> Iterator[tuple[list[AttentionRequest], Numbers]]:
+    """Yield requests of one type and their answers, batch by batch."""
+    by_input: dict[Ids, list[AttentionRequest]] = defaultdict(list)
     for request in requests:
-        by_input[tuple(request["ids"])].append(request)
-    setup = network.setup
+        by_input[request.ids].append(request)
+    setup, kind = network.setup, type(requests[0])
     network.model.eval()
 
-    def forward(batch: list[Ids]) -> tuple[torch.Tensor, torch.Tensor]:
-        regions = _Regions(batch, [by_input[ids] for ids in batch], setup)
+    def forward(batch: list[Ids]) -> tuple[Tensor, Tensor]:
+        asked = [request for ids in batch for request in by_input[ids]]
+        inputs = np.repeat(np.arange(len(batch)), [len(by_input[ids]) for ids in batch])
+        reduce = _REDUCTIONS[kind](asked, setup.to_device(inputs), setup)
         real = setup.to_device(real_tokens(batch))
+        shape = (len(batch), setup.model.heads, real.shape[1], real.shape[1])
         values, signs = [], []
-        for layer in _every_layer(network, batch):
-            values.append(regions.reduce(layer))
-            signs.append(_signs_of_faults(layer, real))
-        return torch.cat(values, dim=1), torch.stack(signs).amax(dim=0)
 
-    batches = network.batches(list(by_input))
+        def read(layer: Tensor) -> None:
+            if getattr(layer, "shape", None) != shape:
+                raise _unreadable(setup)
+            values.append(reduce(layer.float()))
+            signs.append(_signs_of_faults(layer.float(), real))
+
+        network.attend(batch, [read])
+        if len(values) != setup.model.layers:
+            raise _unreadable(setup)
+        return torch.cat(values, dim=1).flatten(1), torch.stack(signs).amax(dim=0)
+
+    # Matrices of several sizes would not stack.
+    alone = kind is AttentionMatrix
+    batches = [[ids] for ids in by_input] if alone else network.batches(list(by_input))
     for batch, (values, signs) in run_batches(batches, forward, setup, "attention"):
         _verify(signs, max(map(len, batch)), setup)
-        yield [request["key"] for ids in batch for request in by_input[ids]], values
+        yield [request for ids in batch for request in by_input[ids]], values
 
 
-def _every_layer(network: Network, batch: list[Ids]) -> Iterator[torch.Tensor]:
-    described, width = network.setup.model, max(map(len, batch))
-    expected = (len(batch), described["heads"], width, width)
-    shapes = []
-    for layer in network.attention(batch):
-        shapes.append(getattr(layer, "shape", None))
-        if shapes[-1] == expected:
-            yield layer.float()
-    if shapes != [expected] * described["layers"]:
-        raise RunError(
-            f"{network.setup.label} does not return a token-by-token attention matrix from every "
-            "layer and head, so its attention cannot be measured. Use another model."
-        )
+def _mean_over_sources(
+    sources: list[Ids], inputs: Tensor, setup: Setup, of_rows: Callable[[Tensor], Tensor]
+) -> Reduction:
+    """`of_rows` reduces request × source token × head × key over its keys.
+
+    No step is a matrix product, which autocast would round.
+    """
+    counted = real_tokens(sources)
+    shares = setup.to_device((counted / counted.sum(axis=1, keepdims=True)).astype(np.float32))
+    queries = setup.to_device(padded(sources, 0))
+    return lambda layer: (of_rows(layer[inputs[:, None], :, queries]) * shares[..., None]).sum(1)
 
 
-class _Regions:
-    """The regions of a batch's requests, on the device."""
-
-    def __init__(self, batch: list[Ids], asked: list[list[Json]], setup: Setup) -> None:
-        requests = [request for own in asked for request in own]
-        sources = [request["source"] for request in requests]
-        targets = np.zeros((len(requests), max(map(len, batch))), dtype=np.float32)
-        for number, request in enumerate(requests):
-            targets[number, request["target"]] = 1
-        counted = real_tokens(sources)
-        shares = (counted / counted.sum(axis=1, keepdims=True)).astype(np.float32)
-        inputs = np.repeat(np.arange(len(batch)), [len(own) for own in asked])
-        self._inputs, self._sources, self._shares, self._targets = map(
-            setup.to_device, (inputs[:, None], padded(sources, 0), shares, targets)
-        )
-
-    def reduce(self, layer: torch.Tensor) -> torch.Tensor:
-        """Return request × head. No step is a matrix product, which autocast would round."""
-        rows = layer[self._inputs, :, self._sources]  # request, source token, head, key
-        to_target = (rows * self._targets[:, None, None]).sum(dim=-1)
-        return (to_target * self._shares[..., None]).sum(dim=1)
+def _weight(requests: Sequence[AttentionWeight], inputs: Tensor, setup: Setup) -> Reduction:
+    marked = np.zeros((len(requests), max(len(own.ids) for own in requests)), dtype=np.float32)
+    for number, request in enumerate(requests):
+        marked[number, request.target] = 1
+    targets, sources = setup.to_device(marked)[:, None, None], [own.source for own in requests]
+    return _mean_over_sources(sources, inputs, setup, lambda rows: (rows * targets).sum(dim=-1))
 
 
-def _signs_of_faults(layer: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+def _spread(requests: Sequence[AttentionSpread], inputs: Tensor, setup: Setup) -> Reduction:
+    def bits(rows: Tensor) -> Tensor:
+        return -torch.xlogy(rows, rows).sum(dim=-1) / math.log(2)
+
+    return _mean_over_sources([own.source for own in requests], inputs, setup, bits)
+
+
+def _matrix(_requests: Sequence[AttentionMatrix], inputs: Tensor, _setup: Setup) -> Reduction:
+    return lambda layer: layer[inputs]
+
+
+_REDUCTIONS: Mapping[type[AttentionRequest], Callable[[Any, Tensor, Setup], Reduction]] = {
+    AttentionWeight: _weight,
+    AttentionSpread: _spread,
+    AttentionMatrix: _matrix,
+}
+
+
+def _unreadable(setup: Setup) -> RunError:
+    return RunError(
+        f"{setup.label} does not return a token-by-token attention matrix from every layer and "
+        "head, so its attention cannot be measured. Use another model."
+    )
+
+
+def _signs_of_faults(layer: Tensor, real: Tensor) -> Tensor:
     """Return how far a token's attention is from summing to 1, and the most to a later token."""
     sums = (layer * real[:, None, None, :]).sum(dim=-1)
     deviation = torch.where(real[:, None, :], (sums - 1).abs(), 0).amax()
-    return torch.stack([deviation, layer.amax(dim=(0, 1)).triu(1).amax()])
+    # A padding position outside a sliding window sees no token, and so attends to all alike.
+    future = (layer.amax(dim=1) * real[..., None]).amax(dim=0).triu(1).amax()
+    return torch.stack([deviation, future])
 
 
-def _verify(signs: np.ndarray, width: int, setup: Setup) -> None:
+def _verify(signs: Numbers, width: int, setup: Setup) -> None:
     """Catch dropout left on, a lost mask, and a model that is not of the kind it claims."""
     deviation, future = signs
     if not deviation <= (0.05 if setup.reduced_precision else 1e-3):
@@ -95,7 +125,7 @@ def _verify(signs: np.ndarray, width: int, setup: Setup) -> None:
             f"{setup.label}'s attention does not sum to 1 (off by {deviation:.3g}), "
             "so it cannot be read as shares. Use another model."
         )
-    if width > 1 and (future == 0) != setup.model["causal"]:
+    if width > 1 and (future == 0) != setup.model.causal:
         fault = "attends to later tokens" if future else "never attends to a later token"
-        kind = "a causal model" if setup.model["causal"] else "an encoder"
+        kind = "a causal model" if setup.model.causal else "an encoder"
         raise RunError(f"{setup.label}'s config describes {kind}, but it {fault}. Mend the config.")

@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from headwise.job import Progress, tell
 from headwise.models.loading import Setup
+from headwise.models.spec import Ids, Numbers
 from headwise.problems import RunError
+from headwise.progress import Progress, tell
 
-Ids = tuple[int, ...]
+Indices = NDArray[np.int64]
 Forward = Callable[[list[Ids]], Sequence[torch.Tensor]]
 
 # A CPU is at full speed from a few hundred tokens, and slows when a batch leaves its cache.
-TOKENS_PER_BATCH = {"cpu": 1024, "mps": 4096, "cuda": 16384}
+# Llama 4 would take a packed token beyond the 8,191st for a late one of a long text.
+TOKENS_PER_BATCH = {"cpu": 1024, "mps": 4096, "cuda": 8000}
 # Reading a result makes the program wait for a GPU, and then the GPU for the program.
 GPU_BATCHES_BETWEEN_READS = 32
 # Shared prefixes are spread out again for attention, which limits how many inputs fit.
@@ -24,36 +27,31 @@ def token_budget(setup: Setup) -> int:
     return TOKENS_PER_BATCH[setup.device.type]
 
 
-def real_tokens(sequences: Sequence[Sequence[int]]) -> np.ndarray:
+def real_tokens(sequences: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
     lengths = np.array([len(ids) for ids in sequences])
     return np.arange(lengths.max()) < lengths[:, None]
 
 
-def padded(sequences: Sequence[Sequence[int]], filler: int) -> np.ndarray:
+def padded(sequences: Sequence[Sequence[int]], filler: int) -> Indices:
     """Pad on the right, where it moves no token's position."""
     width = max(map(len, sequences))
     return np.array([[*ids, *[filler] * (width - len(ids))] for ids in sequences], dtype=np.int64)
 
 
 def pad(batch: Sequence[Ids], setup: Setup) -> dict[str, torch.Tensor]:
-    ids, mask = setup.to_device(
-        np.stack([padded(batch, setup.model["pad_id"]), real_tokens(batch)])
-    )
+    ids, mask = setup.to_device(np.stack([padded(batch, setup.model.pad_id), real_tokens(batch)]))
     return {"input_ids": ids, "attention_mask": mask}
 
 
-def length_sorted(inputs: Sequence[Ids], budget: int, padding_share: float) -> list[list[Ids]]:
-    """Group inputs, longest first, so that little of any batch is padding."""
+def length_sorted(inputs: Sequence[Ids], budget: int, ragged: bool) -> list[list[Ids]]:
+    """Group inputs, longest first. In a `ragged` batch they can be half as long as its first."""
     batches: list[list[Ids]] = []
-    real = 0
     for ids in sorted(inputs, key=len, reverse=True):
-        size = len(batches[-1][0]) * (len(batches[-1]) + 1) if batches else budget + 1
-        wasteful = real >= budget // 4 and real + len(ids) < (1 - padding_share) * size
-        if size > budget or wasteful:
+        width = len(batches[-1][0]) if batches else budget + 1
+        too_short = len(ids) < (width / 2 if ragged else width)
+        if not batches or too_short or width * (len(batches[-1]) + 1) > budget:
             batches.append([])
-            real = 0
         batches[-1].append(ids)
-        real += len(ids)
     return batches
 
 
@@ -80,7 +78,7 @@ def prefix_sorted(inputs: Sequence[Ids], budget: int) -> list[list[Ids]]:
 
 def run_batches(
     batches: list[list[Ids]], forward: Forward, setup: Setup, task: str
-) -> Iterator[tuple[list[Ids], list[np.ndarray]]]:
+) -> Iterator[tuple[list[Ids], list[Numbers]]]:
     """Yield each batch with what `forward` gave for it, which should be small."""
     progress = Progress(f"{setup.label} {task}", sum(map(len, batches)), "inputs")
     between_reads = 1 if setup.device.type == "cpu" else GPU_BATCHES_BETWEEN_READS

@@ -3,11 +3,11 @@
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from transformers import PreTrainedModel
 
 from headwise.files import PathLike, replacing
 from headwise.problems import RunError
@@ -19,7 +19,7 @@ def _checksum(tensors: Mapping[str, torch.Tensor]) -> str:
     checksum = 0
     for name in sorted(tensors):
         checksum = zlib.crc32(
-            tensors[name].reshape(-1).numpy(), zlib.crc32(name.encode(), checksum)
+            tensors[name].reshape(-1).numpy().data, zlib.crc32(name.encode(), checksum)
         )
     return str(checksum)
 
@@ -42,7 +42,7 @@ def load_tensors(path: PathLike) -> dict[str, torch.Tensor]:
     raise RunError(f"the checkpoint {path} is damaged. Repeat the command, and it is rebuilt.")
 
 
-def load_trained_weights(base: Any, path: PathLike) -> None:
+def load_trained_weights(base: PreTrainedModel, path: PathLike) -> None:
     """Lay a classifier's trained weights over the pretrained model without its head."""
     tensors = load_tensors(path)
     rows, prefix = tensors.get(EMBEDDING_ROWS), f"{base.base_model_prefix}."

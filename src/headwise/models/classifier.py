@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from headwise.files import Json
-from headwise.models.batches import Ids, run_batches
-from headwise.models.fastest import open_network
+from headwise.models.batches import run_batches
 from headwise.models.loading import Setup
+from headwise.models.opening import open_network
+from headwise.models.spec import Example, Ids, Numbers, Prediction
 from headwise.problems import RunError
 
 
@@ -24,7 +24,7 @@ class Classifier:
             "classifier",
             id2label=dict(enumerate(classes)),
             label2id={name: number for number, name in enumerate(classes)},
-            pad_token_id=setup.model["pad_id"],
+            pad_token_id=setup.model.pad_id,
         )
         self.model = self.network.model
         # A checkpoint may bring a head from another task.
@@ -36,13 +36,13 @@ class Classifier:
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
 
-    def predict(self, examples: Sequence[Json]) -> list[Json]:
+    def predict(self, examples: Sequence[Example]) -> list[Prediction]:
         """Return each test row's prediction, its probability, and that of the true label."""
         self.model.eval()
-        test = [example for example in examples if example["side"] == "test"]
-        inputs = [tuple(example["ids"]) for example in test]
+        test = [example for example in examples if example.side == "test"]
+        inputs = [tuple(example.ids) for example in test]
         distinct = list(dict.fromkeys(inputs))
-        scored: dict[Ids, np.ndarray] = {}
+        scored: dict[Ids, Numbers] = {}
         batches = self.network.batches(distinct)
         for batch, (found,) in run_batches(batches, self._probabilities, self.setup, "test"):
             scored.update(zip(batch, found, strict=True))
@@ -51,20 +51,20 @@ class Classifier:
             raise self._diverged("its predictions are")
         self._verify_padding(scored)
         return [
-            {
-                "row": example["row"],
-                "label": example["label"],
-                "prediction": self.classes[own.index(max(own))],
-                "probability": max(own),
-                "label_probability": own[self.classes.index(example["label"])],
-            }
+            Prediction(
+                row=example.row,
+                label=example.label,
+                prediction=self.classes[own.index(max(own))],
+                probability=max(own),
+                label_probability=own[self.classes.index(example.label)],
+            )
             for example, own in zip(test, probabilities.tolist(), strict=True)
         ]
 
     def _probabilities(self, batch: list[Ids]) -> list[torch.Tensor]:
         return [self.network.class_logits(batch).softmax(dim=-1)]
 
-    def _verify_padding(self, scored: dict[Ids, np.ndarray]) -> None:
+    def _verify_padding(self, scored: dict[Ids, Numbers]) -> None:
         """A head that reads a padding position gives plausible, wrong predictions."""
         shortest, longest = min(scored, key=len), max(scored, key=len)
         with torch.inference_mode(), self.setup.autocast():

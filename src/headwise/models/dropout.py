@@ -1,4 +1,4 @@
-"""Dropout for the CPU, where torch's own draws one random number at a time."""
+"""Dropout that is quick on a CPU, where torch's own draws one random number at a time."""
 
 import numpy as np
 import torch
@@ -6,8 +6,8 @@ import torch
 
 def dropout(states: torch.Tensor, share: float) -> torch.Tensor:
     """The seed comes from torch's generator, so a saved state resumes this too."""
-    if share in (0, 1):
-        return states * (1 - share)
+    if share in (0, 1) or states.device.type != "cpu":
+        return torch.nn.functional.dropout(states, share)
     generator = np.random.SFC64(int(torch.randint(2**62, ())))
     draws = generator.random_raw((states.numel() + 1) // 2).view(np.uint32)[: states.numel()]
     scales = np.multiply(draws >= int(share * 2**32), 1 / (1 - share), dtype=np.float32)

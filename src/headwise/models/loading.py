@@ -4,70 +4,67 @@ import ctypes
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
 import transformers
+from numpy.typing import NDArray
 
-from headwise.files import Json
+from headwise.models.spec import ModelSpec, Notes
 from headwise.problems import RunError
+from headwise.tokens.hub import fetch_weights
+
+if TYPE_CHECKING:
+    from headwise.jobs.model import ModelJob
 
 Purpose = Literal["base", "language_model", "classifier"]
 
 
 @dataclass
 class Setup:
-    model: Json
-    """The model's description from the check, with the study's `precision`."""
+    model: ModelSpec
     folder: str
     device: torch.device
-    notes: Json = field(default_factory=dict)
-    """What the job found out on its way, for its record."""
+    notes: Notes = field(init=False)
+
+    def __post_init__(self) -> None:
+        on_gpu = self.device.type == "cuda"
+        self.notes = Notes(
+            model=self.label,
+            revision=self.model.revision,
+            device=self.device.type,
+            hardware=torch.cuda.get_device_name() if on_gpu else platform.machine(),
+            threads=torch.get_num_threads(),
+            precision=self.model.precision,
+            versions={"torch": str(torch.__version__), "transformers": transformers.__version__},
+        )
 
     @classmethod
-    def for_job(cls, model: Json, place: Json, threads: int) -> "Setup":
+    def for_job(cls, job: "ModelJob", threads: int) -> "Setup":
         torch.set_num_threads(threads)
         keep_freed_memory()
-        return cls(model, place["folder"], choose_device(place["device"]))
+        folder = fetch_weights(job.source, job.model.revision)
+        return cls(job.model, str(folder), choose_device(job.device))
 
     @property
     def label(self) -> str:
-        return self.model["label"]
+        return self.model.label
 
     @property
     def reduced_precision(self) -> bool:
-        return self.model["precision"] == "bfloat16"
+        return self.model.precision == "bfloat16"
 
-    def autocast(self) -> AbstractContextManager[Any]:
+    def autocast(self) -> AbstractContextManager[object]:
         if not self.reduced_precision:
             return nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 
-    def full_precision(self) -> AbstractContextManager[Any]:
-        if not self.reduced_precision:
-            return nullcontext()
-        return torch.autocast(self.device.type, enabled=False)
-
-    def to_device(self, array: np.ndarray) -> torch.Tensor:
+    def to_device(self, array: NDArray[Any]) -> torch.Tensor:
         tensor = torch.from_numpy(np.ascontiguousarray(array))
         if self.device.type == "cuda":
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)
-
-    def record(self, **details: object) -> Json:
-        on_gpu = self.device.type == "cuda"
-        return {
-            "model": self.label,
-            "revision": self.model["revision"],
-            "device": self.device.type,
-            "hardware": torch.cuda.get_device_name() if on_gpu else platform.machine(),
-            "threads": torch.get_num_threads(),
-            "precision": self.model["precision"],
-            "versions": {"torch": str(torch.__version__), "transformers": transformers.__version__},
-            **self.notes,
-            **details,
-        }
 
 
 def keep_freed_memory() -> None:
@@ -96,26 +93,25 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device(wanted)
 
 
-def load_model(setup: Setup, purpose: Purpose, **options: Any) -> Any:
+def load_model(setup: Setup, purpose: Purpose, **options: Any) -> transformers.PreTrainedModel:
     """Return the model in evaluation mode."""
-    causal = setup.model["causal"]
-    loader = {
+    causal = setup.model.causal
+    loaders: dict[Purpose, Any] = {
         "base": transformers.AutoModel,
         "language_model": (
             transformers.AutoModelForCausalLM if causal else transformers.AutoModelForMaskedLM
         ),
         "classifier": transformers.AutoModelForSequenceClassification,
-    }[purpose]
-    if purpose == "base":
-        options["attn_implementation"] = "eager"  # the faster kinds return no attention
+    }
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        network, report = loader.from_pretrained(
+        network, report = loaders[purpose].from_pretrained(
             setup.folder,
             dtype=torch.float32,
+            attn_implementation="eager",  # the others return no attention, and may skip a soft cap
             weights_only=True,
-            trust_remote_code=setup.model["trust_remote_code"],
+            trust_remote_code=setup.model.trust_remote_code,
             ignore_mismatched_sizes=True,  # judged below, with the missing ones
             output_loading_info=True,
             **options,
@@ -134,5 +130,6 @@ def load_model(setup: Setup, purpose: Purpose, **options: Any) -> Any:
             "surprisal means one with a language-model head."
         )
     network.config.use_cache = False
-    setup.notes["architecture"] = type(network).__name__
-    return network.to(setup.device).eval()
+    setup.notes.architecture = type(network).__name__
+    ready: transformers.PreTrainedModel = network.to(setup.device).eval()
+    return ready

@@ -20,13 +20,18 @@ Matmul = Callable[[torch.Tensor, torch.Tensor, torch.Tensor | None], torch.Tenso
 CLEARLY_FASTER = 1.25
 
 
-def _onednn_product(rows: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+def _onednn_product(
+    rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+) -> torch.Tensor:
+    product: torch.Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+    return product
 
 
 class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+    def forward(
+        context: Any, rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+    ) -> torch.Tensor:
         context.save_for_backward(rows, weight)
         return _onednn_product(rows, weight, bias)
 
@@ -40,11 +45,14 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
-def _emulated_bfloat16(rows: torch.Tensor, weight: torch.Tensor, bias: Any) -> torch.Tensor:
+def _emulated_bfloat16(
+    rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+) -> torch.Tensor:
     """Round the factors, sum in float32 and round the result, as bfloat16 hardware does."""
-    rounded = (None if part is None else part.bfloat16().float() for part in (rows, weight, bias))
+    rows, weight = rows.bfloat16().float(), weight.bfloat16().float()
+    bias = None if bias is None else bias.bfloat16().float()
     with torch.autocast("cpu", enabled=False):
-        return torch.nn.functional.linear(*rounded).bfloat16()
+        return torch.nn.functional.linear(rows, weight, bias).bfloat16()
 
 
 MATMULS: dict[str, Matmul] = {
@@ -64,7 +72,9 @@ def choose_matmul(bfloat16: bool) -> str:
 def cpu_has_bfloat16() -> bool:
     if platform.machine() == "x86_64":
         return bool(torch.cpu._is_avx512_bf16_supported())
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return bool(
+        torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 def measure_speeds(rows: int = 512, repeats: int = 6) -> dict[str, float]:
@@ -87,7 +97,7 @@ def fastest_matmul() -> str:
     machine = digest([_processor(), str(torch.__version__)])
     remembered = cache_folder() / "matmul" / f"{machine}.json"
     with suppress(OSError, ValueError):
-        return read_json(remembered)
+        return str(read_json(remembered))
     speeds = measure_speeds()
     choice = "onednn" if speeds["onednn"] > CLEARLY_FASTER * speeds["default"] else "default"
     with suppress(OSError):  # a compute node may not be allowed to write there

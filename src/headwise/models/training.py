@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from headwise.files import Json, PathLike
-from headwise.job import Progress, tell
+from headwise.files import PathLike
 from headwise.models.checkpoints import EMBEDDING_ROWS, load_tensors, save_tensors
 from headwise.models.classifier import Classifier
 from headwise.models.loading import Setup
+from headwise.models.spec import Example, Recipe
+from headwise.progress import Progress, tell
 
 # Reading the loss makes a GPU wait, so it is read only now and then.
 STEPS_BETWEEN_LOSS_CHECKS = 50
@@ -39,27 +40,33 @@ class RowsInUse(nn.Module):
 
 
 class Trainer(Classifier):
-    def __init__(self, setup: Setup, settings: Json, examples: Sequence[Json], seed: int) -> None:
-        super().__init__(setup, settings["classes"], seed)
-        self.settings = settings
-        train = [example for example in examples if example["side"] == "train"]
-        self._inputs = [tuple(example["ids"]) for example in train]
-        self._labels = np.array([self.classes.index(example["label"]) for example in train])
+    def __init__(
+        self, setup: Setup, recipe: Recipe, examples: Sequence[Example], seed: int
+    ) -> None:
+        super().__init__(setup, recipe.classes, seed)
+        self.recipe = recipe
+        train = [example for example in examples if example.side == "train"]
+        self._inputs = [tuple(example.ids) for example in train]
+        self._labels = np.array([self.classes.index(example.label) for example in train])
         self._rows: dict[str, torch.Tensor] = {}
         embedding = self.model.get_input_embeddings()
-        if not settings["weight_decay"] and type(embedding) is nn.Embedding:
-            used = {setup.model["pad_id"], *(i for example in examples for i in example["ids"])}
+        if not recipe.weight_decay and type(embedding) is nn.Embedding:
+            used = {setup.model.pad_id, *(i for example in examples for i in example.ids)}
             in_use = RowsInUse(embedding, sorted(used), setup)
             self._rows[EMBEDDING_ROWS] = in_use.rows
             self.model.set_input_embeddings(in_use)
         self._parameters = dict(self.model.named_parameters())
         matrices = [p for p in self._parameters.values() if p.ndim > 1]
         vectors = [p for p in self._parameters.values() if p.ndim <= 1]
+        groups: list[dict[str, Any]] = [
+            {"params": matrices},
+            {"params": vectors, "weight_decay": 0.0},
+        ]
         self.optimiser = torch.optim.AdamW(
-            [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}],
-            lr=settings["learning_rate"],
-            eps=settings["adam_epsilon"],
-            weight_decay=settings["weight_decay"],
+            groups,
+            lr=recipe.learning_rate,
+            eps=recipe.adam_epsilon,
+            weight_decay=recipe.weight_decay,
             fused=True,
         )
         torch.manual_seed(seed)  # the order and the dropout do not depend on how loading went
@@ -67,7 +74,7 @@ class Trainer(Classifier):
     def train_epoch(self, epoch: int) -> float:
         """Train epoch number `epoch`, from 1, and return its mean loss per sentence."""
         self.model.train()
-        batches = torch.randperm(len(self._inputs)).split(self.settings["batch_size"])
+        batches = torch.randperm(len(self._inputs)).split(self.recipe.batch_size)
         progress = Progress(f"{self.setup.label} epoch {epoch}", len(batches), "steps")
         tell(f"  {self.setup.label} epoch {epoch}: {len(batches):,} steps on {self.setup.device}")
         total = torch.zeros((), device=self.setup.device)
@@ -86,8 +93,8 @@ class Trainer(Classifier):
         labels = self.setup.to_device(self._labels[batch.numpy()])
         loss = nn.functional.cross_entropy(logits, labels)
         loss.backward()
-        if self.settings["clip_norm"]:
-            self._clip(self.settings["clip_norm"])
+        if self.recipe.clip_norm:
+            self._clip(self.recipe.clip_norm)
         for group in self.optimiser.param_groups:
             group["lr"] = learning_rate
         self.optimiser.step()
@@ -102,15 +109,15 @@ class Trainer(Classifier):
         # Row by row, a norm uses every thread. The fused optimiser then divides as it goes.
         rows = [p.grad.norm(dim=-1).flatten() for p in parameters if p.grad is not None]
         excess = (torch.cat(rows).norm() + 1e-6) / limit
-        self.optimiser.grad_scale = None if excess <= 1 else excess
+        self.optimiser.grad_scale = None if excess <= 1 else excess  # type: ignore[attr-defined]
 
     def _learning_rate(self, step: int, steps_per_epoch: int) -> float:
         """The schedule is a function of the step, so it has no state to save."""
-        peak, warmup = self.settings["learning_rate"], self.settings["warmup_steps"]
-        last = steps_per_epoch * self.settings["epochs"]
+        peak, warmup = self.recipe.learning_rate, self.recipe.warmup_steps
+        last = steps_per_epoch * self.recipe.epochs
         if step < warmup:
             return peak * (step / warmup)
-        linear = self.settings["schedule"] == "linear"
+        linear = self.recipe.schedule == "linear"
         return peak * ((last - step) / (last - warmup)) if linear else peak
 
     def save(self, weights: PathLike, optimiser: PathLike) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from headwise.files import PathLike, replacing
 from headwise.report.results import Results
 from headwise.report.tables import Table, coefficient_table, contrast_table
-from headwise.stats.tables import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS
+from headwise.stats.results import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS
 
 _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -27,13 +27,12 @@ def latex_text(text: str) -> str:
 def latex_tables(results: Results) -> str:
     parts = [r"% Needs \usepackage{booktabs} and \usepackage[T1]{fontenc}, or XeLaTeX for Hangul."]
     for name, fit in results.every_fit():
-        if fit["status"] != "ok":
-            parts.append(f"\\par {latex_text(name)}: no result. {latex_text(fit['reason'])}")
+        if fit.status != "ok":
+            parts.append(f"\\par {latex_text(name)}: no result. {latex_text(fit.reason)}")
             continue
-        notes = " ".join(fit["cautions"])
-        for tests, make in (("coefficients", coefficient_table), ("contrasts", contrast_table)):
-            if fit[tests]:
-                table = make(fit)
+        notes = " ".join(fit.cautions)
+        for table in (coefficient_table(fit), contrast_table(fit)):
+            if table.rows:
                 parts.append(_latex_table(table, f"{name}: {table.caption} {notes}".strip()))
     return "\n\n".join(parts) + "\n"
 
@@ -59,17 +58,15 @@ def write_workbook(results: Results, path: PathLike) -> None:
     sheets = {
         key: pd.DataFrame(
             [
-                {"analysis": name, **test, "flags": " ".join(fit["flags"])}
+                {"analysis": name, **test.model_dump(), "flags": " ".join(fit.flags)}
                 for name, fit in fits
-                for test in fit[key]
+                for test in getattr(fit, key)
             ],
             columns=["analysis", *columns, "flags"],
         )
         for key, columns in (("coefficients", COEFFICIENT_COLUMNS), ("contrasts", CONTRAST_COLUMNS))
     }
-    notes = [
-        (name, text) for name, fit in fits for text in [fit["reason"], *fit["cautions"]] if text
-    ]
+    notes = [(name, text) for name, fit in fits for text in [fit.reason, *fit.cautions] if text]
     sheets["cautions"] = pd.DataFrame(notes, columns=["analysis", "caution"])
     with (
         replacing(path) as scratch,

@@ -1,17 +1,10 @@
 """The method section, filled from the run, and the works to cite."""
 
-from headwise.files import Json
-from headwise.measures.describe import definition
+from headwise.plan.plan import PlannedStimuli, PlannedTraining
 from headwise.problems import counted
 from headwise.report.results import Results
 from headwise.selection import describe_where
-from headwise.stats.simplify import RULE
 
-_CODINGS = {
-    "half": "centred, ±0.5 for two levels, with the first level positive",
-    "sum": "sum-coded (±1), with the first level positive",
-    "treatment": "treatment-coded, with the first level as the reference",
-}
 # Each is cited where its key occurs in the method's text.
 _WORKS = {
     "Snakemake": "Mölder et al. (2021). Sustainable data analysis with Snakemake. "
@@ -33,16 +26,17 @@ _WORKS = {
 
 
 def method_paragraphs(results: Results) -> list[tuple[str, str]]:
-    plan, packages = results.plan, results.provenance["packages"]
-    paragraphs = [("Materials", _materials(plan["stimuli"])), ("Models", _models(results))]
-    if plan["training"]:
-        paragraphs.append(("Training", _training(plan["training"])))
-    for name, measure in plan["measures"].items():
-        models = [plan["models"][label] for label in measure["levels"]["model"]]
-        where = measure["described"]["where"]
-        rows = f" It covers {describe_where(where)}." if where else ""
-        paragraphs.append((f"Measure {name}", definition(measure["described"], models) + rows))
-    if plan["analyses"]:
+    plan, packages = results.plan, results.packages
+    paragraphs = [("Materials", _materials(plan.stimuli)), ("Models", _models(results))]
+    if plan.training:
+        paragraphs.append(("Training", _training(plan.training)))
+    for name, planned in plan.measures.items():
+        phrase, where = planned.measure.phrase(), planned.measure.where
+        sentences = [f"{phrase[0].upper()}{phrase[1:]}."]
+        sentences += planned.measure.method(list(planned.models.values()))
+        sentences += [f"It covers {describe_where(where)}."] * bool(where)
+        paragraphs.append((f"Measure {name}", " ".join(sentences)))
+    if plan.analyses:
         paragraphs.append(("Statistics", _statistics(results)))
     software = (
         f"The study was run by headwise {packages['headwise']} under Snakemake "
@@ -56,54 +50,49 @@ def works_to_cite(paragraphs: list[tuple[str, str]]) -> list[str]:
     return sorted(work for key, work in _WORKS.items() if key in text)
 
 
-def _materials(stimuli: Json) -> str:
-    factors = " × ".join(f"{name} ({', '.join(own)})" for name, own in stimuli["factors"].items())
+def _materials(stimuli: PlannedStimuli) -> str:
+    factors = " × ".join(f"{name} ({', '.join(own)})" for name, own in stimuli.factors.items())
     return (
-        f"The table ({stimuli['file']}; {stimuli['read_as']}) had "
-        f"{counted(stimuli['rows'], 'row')}, with "
-        f"{counted(stimuli['sentences'], 'distinct sentence')} in "
-        f"{counted(stimuli['items'], 'item')}."
-        + (f" The factors were {factors}." if factors else "")
+        f"The table ({stimuli.file}; {stimuli.read_as}) had "
+        f"{counted(stimuli.rows, 'row')}, with "
+        f"{counted(stimuli.sentences, 'distinct sentence')} in "
+        f"{counted(stimuli.items, 'item')}." + (f" The factors were {factors}." if factors else "")
     )
 
 
 def _models(results: Results) -> str:
     models = "; ".join(
-        f"{label}, which is {model['source']} (revision {model['revision'][:14]}), "
-        f"{'a causal model' if model['causal'] else 'an encoder'} with {model['layers']} layers of "
-        f"{model['heads']} heads"
-        for label, model in results.plan["models"].items()
+        f"{label}, which is {model.source} (revision {model.spec.revision[:14]}), "
+        f"{'a causal model' if model.spec.causal else 'an encoder'} with "
+        f"{model.spec.layers} layers of {model.spec.heads} heads"
+        for label, model in results.plan.models.items()
     )
-    provenance = results.provenance
+    packages = results.packages
     return (
-        f"We used {models}. Measurements were taken without dropout, in {provenance['precision']} "
-        f"on {provenance['device']}, with PyTorch {provenance['packages']['torch']} and "
-        f"Transformers {provenance['packages']['transformers']}."
+        f"We used {models}. Measurements were taken without dropout, in {results.plan.precision} "
+        f"on {results.device}, with PyTorch {packages['torch']} and "
+        f"Transformers {packages['transformers']}."
     )
 
 
-def _training(training: Json) -> str:
-    settings, sides = training["described"], training["sides"]
-    by = settings["split"]["by"]
+def _training(training: PlannedTraining) -> str:
+    settings, sides = training.keys, training.sides
+    by = settings.split.by
     split = f"so that no value of {' or '.join(by)} was on both sides" if by else "at random"
     unused = f" ({sides['unused']:,} mixed both kinds and were left out)" if sides["unused"] else ""
-    overlap = ", ".join(
-        f"{o['shared']:,} of its {o['test']:,} {o['what']}" for o in training["overlap"]
-    )
-    clipping = (
-        f"clipped at norm {settings['clip_norm']:g}" if settings["clip_norm"] else "not clipped"
-    )
+    overlap = ", ".join(f"{o.shared:,} of its {o.test:,} {o.what}" for o in training.overlap)
+    clipping = f"clipped at norm {settings.clip_norm:g}" if settings.clip_norm else "not clipped"
     return (
-        f"Each model was fine-tuned under a new classifier head to predict {settings['label']}. "
+        f"Each model was fine-tuned under a new classifier head to predict {settings.label}. "
         f"Rows were split {split}, into {sides['train']:,} for training and {sides['test']:,} for "
         f"testing{unused}; all measures are of the test rows. The test side shares with the "
-        f"training side {overlap}. Training took {counted(settings['epochs'], 'epoch')} of AdamW "
-        f"(learning rate {settings['learning_rate']:g}, {settings['schedule']} schedule, "
-        f"{settings['warmup_steps']} warm-up steps, epsilon {settings['adam_epsilon']:g}, weight "
-        f"decay {settings['weight_decay']:g}, gradients {clipping}) in batches of "
-        f"{settings['batch_size']}, each padded to its longest sentence, with seed "
-        f"{', '.join(map(str, training['seeds']))}. A causal model's input had "
-        f"{'a' if settings['bos'] else 'no'} BOS token. Epoch 0 is the pretrained model with a "
+        f"training side {overlap}. Training took {counted(settings.epochs, 'epoch')} of AdamW "
+        f"(learning rate {settings.learning_rate:g}, {settings.schedule} schedule, "
+        f"{settings.warmup_steps} warm-up steps, epsilon {settings.adam_epsilon:g}, weight "
+        f"decay {settings.weight_decay:g}, gradients {clipping}) in batches of "
+        f"{settings.batch_size}, each padded to its longest sentence, with seed "
+        f"{', '.join(map(str, settings.seeds))}. A causal model's input had "
+        f"{'a' if settings.bos else 'no'} BOS token. Epoch 0 is the pretrained model with a "
         "random head, so its accuracy is chance. The shortcuts were fitted on the same training "
         "rows: bag of words is scikit-learn's logistic regression on space-separated words, and "
         "the others predict the most frequent label given what they know."
@@ -111,33 +100,16 @@ def _training(training: Json) -> str:
 
 
 def _statistics(results: Results) -> str:
-    packages, sentences = results.provenance["packages"], []
+    packages, sentences = results.packages, []
     if "R" in packages:
         versions = ", ".join(f"{name} {packages[name]}" for name in ("lme4", "lmerTest", "emmeans"))
         sentences.append(f"Tests were made in R {packages['R']}, with {versions}.")
     alike: dict[str, list[str]] = {}
-    for name, analysis in results.plan["analyses"].items():
-        if results.fits[name]["status"] == "ok":
-            alike.setdefault(_analysis(analysis["settings"], results.fits[name]), []).append(name)
+    for name, (procedure, result) in results.analyses.items():
+        if result.status == "ok":
+            alike.setdefault(procedure.method(result), []).append(name)
     sentences += [f"For {', '.join(names)}: {text}." for text, names in alike.items()]
-    settings = [analysis["settings"] for analysis in results.plan["analyses"].values()]
-    if any(own["simplify"] for own in settings):
-        sentences.append(RULE)
-    if any(own["comparisons"] for own in settings):
-        sentences.append("Pairwise comparisons were Holm-adjusted over each declared family.")
-    if any(own["follow_up"] for own in settings):
-        sentences.append("Follow-up fits within one level of a factor were not adjusted.")
-    return " ".join(sentences)
-
-
-def _analysis(settings: Json, fit: Json) -> str:
-    if settings["kind"] == "welch":
-        return fit["method"]
-    coding = f"factors {_CODINGS[settings['coding']]}"
-    if settings["kind"] == "scan":
-        return (
-            f"t tests of each item's contrasts at every head, {coding}; each term was corrected "
-            f"over heads by the largest |t| in {fit['permutations']:,} random sign flips of the "
-            f"items (seed {fit['seed']}; Nichols & Holmes 2002), and not over terms"
-        )
-    return f"{fit['formula']}, as a {fit['method']}, {coding}"
+    notes = (
+        note for procedure, _ in results.analyses.values() for note in procedure.method_notes()
+    )
+    return " ".join([*sentences, *dict.fromkeys(notes)])

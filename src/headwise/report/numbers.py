@@ -2,7 +2,7 @@
 
 import math
 
-from headwise.files import Json
+from headwise.stats.results import Contrast, Test
 
 BLANK = "–"
 
@@ -40,16 +40,12 @@ def degrees(df: float | None) -> str:
     return number(df, 1).removesuffix(".0")
 
 
-def test_statement(test: Json, symbol: str = "β") -> str:
+def test_statement(test: Test, symbol: str = "β") -> str:
     """Return "β = 0.218, SE = 0.018, t(161) = 12.29, p < .001"."""
-    places = places_for(test["se"])
-    text = f"{symbol} = {number(test['estimate'], places)}, SE = {number(test['se'], places)}"
-    if test["p"] is None:
-        return f"{text}, t = {number(test['statistic'])}"
-    statistic = "z" if test["df"] is None else f"t({degrees(test['df'])})"
-    p = (
-        f"Holm {p_statement(test['p_adjusted'])}"
-        if "p_adjusted" in test
-        else p_statement(test["p"])
-    )
-    return f"{text}, {statistic} = {number(test['statistic'])}, {p}"
+    places = places_for(test.se)
+    text = f"{symbol} = {number(test.estimate, places)}, SE = {number(test.se, places)}"
+    if test.p is None:
+        return f"{text}, t = {number(test.statistic)}"
+    statistic = "z" if test.df is None else f"t({degrees(test.df)})"
+    p = "Holm " * isinstance(test, Contrast) + p_statement(test.deciding_p)
+    return f"{text}, {statistic} = {number(test.statistic)}, {p}"

@@ -1,103 +1,97 @@
 """Read all that a study has produced, for the report and the exported tables."""
 
 import platform
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from headwise import __version__
+from headwise.analyses.base import Procedure
 from headwise.files import Json, read_json
+from headwise.models.spec import Notes
+from headwise.plan.plan import Plan
 from headwise.selection import describe_cell
 from headwise.stats.reproduction import reproduce
-from headwise.tables import read_parquet
+from headwise.stats.results import Fit, Result
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-@dataclass
 class Results:
-    plan: Json
-    folder: Path
-    fits: dict[str, Json]
-    """Regressions, Welch tests and scans, by analysis."""
-    jobs: list[Json]
-    """What each model job recorded of itself."""
-    reproduction: pd.DataFrame
-    provenance: Json
+    def __init__(self, plan: Plan, folder: Path, notes: Sequence[str]) -> None:
+        self.plan, self.folder = plan, folder
+        self.analyses: dict[str, tuple[Procedure[Any], Result]] = {
+            name: (own.procedure, own.procedure.result_in(folder / "fits" / name))
+            for name, own in plan.analyses.items()
+        }
+        self.fits = {name: own for name, (_, own) in self.analyses.items() if isinstance(own, Fit)}
+        self.jobs = {
+            path.removesuffix(".json"): Notes(**read_json(folder / path)) for path in notes
+        }
 
-    def kind(self, analysis: str) -> str:
-        return self.plan["analyses"][analysis]["settings"]["kind"]
-
-    def every_fit(self) -> Iterator[tuple[str, Json]]:
-        """Yield each analysis that is not a scan, and then its follow-ups, with their names."""
+    def every_fit(self) -> Iterator[tuple[str, Fit]]:
+        """Yield each fit, and then its follow-ups, with their names."""
         for name, fit in self.fits.items():
-            if self.kind(name) != "scan":
-                yield name, fit
-                for part in fit["follow_ups"]:
-                    yield f"{name}, within {describe_cell(part['within'])}", part
+            yield name, fit
+            for part in fit.follow_ups:
+                yield f"{name}, within {describe_cell(part.within)}", part
 
+    @cached_property
+    def reproduction(self) -> pd.DataFrame:
+        return reproduce(self.plan, self.fits, self.folder)
 
-def read_results(plan: Json, folder: Path, records: Sequence[str]) -> Results:
-    fits = {}
-    for name, analysis in plan["analyses"].items():
-        file = "scan.json" if analysis["settings"]["kind"] == "scan" else "fit.json"
-        fits[name] = read_json(folder / "fits" / name / file)
-
-    def read_measure(name: str) -> tuple[pd.DataFrame, str]:
-        kind = plan["measures"][name]["kind"]
-        return read_parquet(folder / "measures" / f"{name}.parquet"), kind
-
-    jobs = [
-        {"job": Path(path).relative_to(folder).with_suffix("").as_posix(), **read_json(path)}
-        for path in records
-    ]
-    reproduction = reproduce(plan["published"], fits, read_measure)
-    return Results(plan, folder, fits, jobs, reproduction, _provenance(plan, fits, jobs))
-
-
-def _provenance(plan: Json, fits: dict[str, Json], jobs: list[Json]) -> Json:
-    """Versions, devices and revisions are those that the jobs themselves found."""
-
-    def distinct(values: Iterator[str]) -> str:
-        return ", ".join(dict.fromkeys(values))
-
-    loaded = [part.get("versions", {}) for part in [*jobs, *fits.values()]]
-    names = dict.fromkeys(name for part in loaded for name in part)
-    own = (
-        "matplotlib",
-        "pandas",
-        "numpy",
-        "scipy",
-        *(["scikit-learn"] if plan["training"] else []),
-    )
-    training = plan["training"]
-    seeds = (
-        {"training": training["seeds"], "split": training["described"]["split"]["seed"]}
-        if training
-        else {}
-    )
-    return {
-        "format_version": FORMAT_VERSION,
-        "study": plan["name"],
-        "measures": {name: measure["kind"] for name, measure in plan["measures"].items()},
-        "analyses": {name: own["settings"]["kind"] for name, own in plan["analyses"].items()},
-        "inputs": plan["sha256"],
-        "models": {
-            label: {"name": model["source"], "revision": model["revision"]}
-            for label, model in plan["models"].items()
-        },
-        "packages": {
-            "headwise": __version__,
+    @cached_property
+    def packages(self) -> dict[str, str]:
+        """The versions that the jobs themselves found."""
+        loaded = [job.versions for job in self.jobs.values()]
+        loaded += [result.versions for _, result in self.analyses.values()]
+        names = dict.fromkeys(name for part in loaded for name in part)
+        own = [
+            "matplotlib",
+            "pandas",
+            "numpy",
+            "scipy",
+            *["scikit-learn"] * bool(self.plan.training),
+        ]
+        return {
+            "headwise": self.plan.versions["headwise"],
             "python": platform.python_version(),
-            **{name: distinct(part[name] for part in loaded if name in part) for name in names},
+            **{name: _distinct(part[name] for part in loaded if name in part) for name in names},
             **{name: version(name) for name in own},
-            **plan["versions"],
-        },
-        "seeds": seeds | {name: fit["seed"] for name, fit in fits.items() if "seed" in fit},
-        "device": distinct(job["device"] for job in jobs),
-        "precision": plan["precision"],
-        "jobs": jobs,
-    }
+            **self.plan.versions,
+        }
+
+    @property
+    def device(self) -> str:
+        return _distinct(job.device for job in self.jobs.values())
+
+    def provenance(self) -> Json:
+        plan, seeds = self.plan, dict[str, object]()
+        if training := plan.training:
+            seeds |= {"training": training.keys.seeds, "split": training.keys.split.seed}
+        seeds |= {
+            name: own.seed for name, (_, own) in self.analyses.items() if own.seed is not None
+        }
+        return {
+            "format_version": FORMAT_VERSION,
+            "study": plan.name,
+            "measures": {name: own.measure.kind for name, own in plan.measures.items()},
+            "analyses": {name: own.procedure.kind for name, own in plan.analyses.items()},
+            "inputs": plan.sha256,
+            "models": {
+                label: {"name": model.source, "revision": model.spec.revision}
+                for label, model in plan.models.items()
+            },
+            "packages": self.packages,
+            "seeds": seeds,
+            "device": self.device,
+            "precision": plan.precision,
+            "jobs": [{"job": name, **notes.stated()} for name, notes in self.jobs.items()],
+        }
+
+
+def _distinct(values: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(values))

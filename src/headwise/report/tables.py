@@ -1,15 +1,16 @@
 """The report's tables, as text cells that the page and the LaTeX file share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from headwise.files import Json
-from headwise.measures.describe import BINARY_KINDS, axis_label, phrase
+from headwise.measures.sources import PlannedMeasure
+from headwise.plan.plan import Plan
 from headwise.report.numbers import BLANK, degrees, number, p_value, places_for
 from headwise.report.results import Results
 from headwise.selection import sort_by_levels
-from headwise.stats.tables import ALPHA
+from headwise.stats.results import Fit, Test
 from headwise.tables import read_parquet, read_tsv
 
 MOST_ROWS = 200
@@ -25,86 +26,86 @@ class Table:
     strong: set[int] = field(default_factory=set)
 
 
-def _numbers(test: Json) -> list[str]:
-    places = places_for(test["se"])
-    shown = [number(test[key], places) for key in ("estimate", "se")]
-    return [*shown, degrees(test["df"]), number(test["statistic"]), p_value(test["p"])]
+def _numbers(test: Test) -> list[str]:
+    places = places_for(test.se)
+    shown = [number(value, places) for value in (test.estimate, test.se)]
+    return [*shown, degrees(test.df), number(test.statistic), p_value(test.p)]
 
 
-def _significant(tests: list[Json], key: str) -> set[int]:
-    return {i for i, test in enumerate(tests) if test[key] is not None and test[key] < ALPHA}
+def _significant(tests: Sequence[Test]) -> set[int]:
+    return {i for i, test in enumerate(tests) if test.significant}
 
 
-def _number_header(fit: Json) -> list[str]:
-    logistic = "logistic" in fit["method"]
+def _number_header(fit: Fit) -> list[str]:
+    logistic = fit.logistic
     return ["Log-odds" if logistic else "Estimate", "SE", "df", "z" if logistic else "t", "p"]
 
 
-def coefficient_table(fit: Json) -> Table:
-    tests = fit["coefficients"]
-    rows = [[test["term"], *_numbers(test), test["note"] or test["meaning"]] for test in tests]
-    caption = f"{fit['formula']}; {fit['method']}; {fit['n']:,} observations."
+def coefficient_table(fit: Fit) -> Table:
+    tests = fit.coefficients
+    rows = [[test.term, *_numbers(test), test.note or test.meaning] for test in tests]
+    caption = f"{fit.formula}; {fit.method}; {fit.n:,} observations."
     header = ["Term", *_number_header(fit), "Reading"]
-    return Table(header, rows, range(1, 6), caption, _significant(tests, "p"))
+    return Table(header, rows, range(1, 6), caption, _significant(tests))
 
 
-def contrast_table(fit: Json) -> Table:
-    tests = fit["contrasts"]
+def contrast_table(fit: Fit) -> Table:
+    tests = fit.contrasts
     rows = [
         [
-            f"{test['compare']}: {test['contrast']}",
-            test["within"],
+            f"{test.compare}: {test.contrast}",
+            test.within,
             *_numbers(test),
-            p_value(test["p_adjusted"]),
-            str(test["family_size"]),
-            test["note"].partition(":")[0],
+            p_value(test.p_adjusted),
+            str(test.family_size),
+            test.note.partition(":")[0],
         ]
         for test in tests
     ]
     header = ["Contrast", "Within", *_number_header(fit), "Holm p", "Family", ""]
     caption = "Holm's correction covers all of a family's tests; Family gives their number."
-    return Table(header, rows, range(2, 9), caption, _significant(tests, "p_adjusted"))
+    return Table(header, rows, range(2, 9), caption, _significant(tests))
 
 
-def cell_table(fit: Json) -> Table:
-    factors = [key for key in fit["cells"][0] if key not in ("n", "mean", "se")]
+def cell_table(fit: Fit) -> Table:
+    factors = list(fit.cells[0].levels)
     rows = [
-        [*(cell[name] for name in factors), str(cell["n"])]
-        + [number(cell[key], places_for(cell["se"])) for key in ("mean", "se")]
-        for cell in fit["cells"][:MOST_ROWS]
+        [*cell.levels.values(), str(cell.n)]
+        + [number(value, places_for(cell.se)) for value in (cell.mean, cell.se)]
+        for cell in fit.cells[:MOST_ROWS]
     ]
     return Table([*factors, "n", "Mean", "SE"], rows, range(len(factors), len(factors) + 3))
 
 
 def means_table(results: Results, name: str) -> Table:
     """Return a measure's mean (SE) by cell, with a column for each model and epoch of interest."""
-    measure = results.plan["measures"][name]
-    binary, training = measure["kind"] in BINARY_KINDS, results.plan["training"]
+    planned, training = results.plan.measures[name], results.plan.training
+    measure = planned.measure
     means = read_tsv(results.folder / "means" / f"{name}.tsv", ("n", "mean", "se"))
-    factors = [column for column in results.plan["stimuli"]["factors"] if column in means]
-    if measure["kind"] == "accuracy":
-        means = means[means["epoch"].isin(_epochs_of_interest(results.plan, measure))]
-    columns = {}
+    factors = [column for column in results.plan.stimuli.factors if column in means]
+    if measure.of_classifier:
+        means = means[means["epoch"].isin(_epochs_of_interest(results.plan, planned))]
+    columns, as_counts = {}, measure.binary and measure.per_item
     for run, part in means.groupby(
         [c for c in ("model", "epoch", "seed") if c in means], sort=False
     ):
-        label = run[0] + (f", epoch {run[1]}" if training else "")
-        label += " (chance)" if measure["kind"] == "accuracy" and run[1] == "0" else ""
-        label += f", seed {run[2]}" if training and len(training["seeds"]) > 1 else ""
-        columns[label] = _cells(part, factors, binary, measure["kind"] == "prediction")
-    if measure["kind"] == "accuracy":
-        columns |= _shortcut_columns(results, measure, factors)
+        label = str(run[0]) + (f", epoch {run[1]}" if training else "")
+        label += " (chance)" if measure.of_classifier and run[1] == "0" else ""
+        label += f", seed {run[2]}" if training and len(training.keys.seeds) > 1 else ""
+        columns[label] = _cells(part, factors, measure.binary, as_counts)
+    if measure.of_classifier:
+        columns |= _shortcut_columns(results, planned, factors)
     cells = list(dict.fromkeys(cell for column in columns.values() for cell in column))
     rows = [[*cell, *(column.get(cell, BLANK) for column in columns.values())] for cell in cells]
-    caption = f"{name}: {phrase(measure['described'])}. {axis_label(measure['described'])}"
-    caption += "." if measure["kind"] == "prediction" else ", as mean (SE)."
+    caption = f"{name}: {measure.phrase()}. {measure.unit()}"
+    caption += "." if as_counts else ", as mean (SE)."
     numeric = range(len(factors), len(factors) + len(columns))
     return Table([*factors, *columns], rows[:MOST_ROWS], numeric, caption)
 
 
-def _epochs_of_interest(plan: Json, measure: Json) -> set[str]:
-    named = [a["settings"]["where"].get("epoch", []) for a in plan["analyses"].values()]
-    epochs = measure["levels"]["epoch"]
+def _epochs_of_interest(plan: Plan, measure: PlannedMeasure) -> set[str]:
+    named = [a.procedure.where.get("epoch", []) for a in plan.analyses.values()]
+    epochs = measure.levels["epoch"]
     return {epochs[0], epochs[-1], *(epoch for chosen in named for epoch in chosen)}
 
 
@@ -129,9 +130,9 @@ def _cells(
 
 
 def _shortcut_columns(
-    results: Results, measure: Json, factors: list[str]
+    results: Results, measure: PlannedMeasure, factors: list[str]
 ) -> dict[str, dict[tuple[str, ...], str]]:
-    rows = read_parquet(results.folder / measure["rows"])
+    rows = read_parquet(results.folder / measure.rows)
     scored = read_parquet(results.folder / "shortcuts.parquet").set_index("row")
     columns = {}
     for name, own in scored.groupby("shortcut", sort=False):
@@ -139,13 +140,30 @@ def _shortcut_columns(
         means = values.groupby(factors or (lambda _: 0))["value"].agg(
             n="count", mean="mean", se="sem"
         )
-        ordered = sort_by_levels(means.reset_index(), factors, measure["levels"])
+        ordered = sort_by_levels(means.reset_index(), factors, measure.levels)
         columns[f"Shortcut: {name}"] = _cells(ordered, factors, binary=True)
     return columns
 
 
+def word_list(results: Results, name: str) -> Table:
+    """Return the words that a measure lists for each row, with their probabilities."""
+    stimuli = read_parquet(results.folder / results.plan.stimuli.table).set_index("row")
+    words = read_parquet(results.folder / "words" / f"{name}.parquet")
+    # A token without letters, such as a line break, is shown as the vocabulary spells it.
+    shown = words["word"].where(words["word"] != "", words["token"])
+    shown += words["probability"].map(" ({:.3f})".format)
+    by = [column for column in ("row", "model", "seed") if column in words]
+    listed = shown.groupby([words[column] for column in by]).agg(", ".join).reset_index()
+    listed.insert(1, "sentence", listed["row"].map(stimuli["sentence"]))
+    caption = f"{name}: the likeliest words and their probabilities"
+    if len(listed) > MOST_ROWS:
+        caption += f"; the first {MOST_ROWS} of {len(listed):,} rows of words/{name}.tsv"
+    rows = listed.head(MOST_ROWS).astype(str).to_numpy().tolist()
+    return Table([*listed.columns[:-1], "words"], rows, range(1), f"{caption}.")
+
+
 def stimulus_table(results: Results) -> Table:
-    stimuli = read_parquet(results.folder / results.plan["stimuli"]["table"])
+    stimuli = read_parquet(results.folder / results.plan.stimuli.table)
     rows = stimuli.head(MOST_ROWS).astype(str).to_numpy().tolist()
     caption = f"The first {MOST_ROWS} of {len(stimuli):,} rows." if len(stimuli) > MOST_ROWS else ""
     return Table(list(stimuli.columns), rows, range(1), caption)

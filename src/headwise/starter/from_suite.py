@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from headwise.measures.prediction_formula import PredictionError, parse_prediction
 from headwise.problems import Findings, refusal
 from headwise.starter.text import scalar, sequence
 from headwise.stimuli.encodings import decode
 from headwise.stimuli.grid import tidy
+from headwise.stimuli.prediction_formula import PredictionError, parse_prediction
 
 
 @dataclass

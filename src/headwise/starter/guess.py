@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from headwise.check.design import RESERVED
+from headwise.plan.design import RESERVED
 from headwise.problems import refusal
 from headwise.stimuli.grid import fold
 from headwise.stimuli.regions import RegionError, find_region
@@ -52,7 +52,7 @@ def guess_columns(table: Table) -> Guess:
 
 
 def _usual_spelling(cells: pd.Series) -> str:
-    return cells.value_counts(sort=False).idxmax()
+    return str(cells.value_counts(sort=False).idxmax())
 
 
 def _sentence_column(columns: dict[str, pd.Series], file: str) -> str:

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from headwise.check.study import check_study
 from headwise.files import write_json, write_text
+from headwise.plan.study import check_study
 from headwise.problems import Findings, InputError, Problem, RunError, counted, refusal
 from headwise.starter.from_suite import import_blimp, import_syntaxgym
 from headwise.starter.from_table import columns_text, measures_text
@@ -79,7 +79,7 @@ def _stimuli_line(path: Path, out: Path, options: dict[str, str]) -> str:
 
 def _verdict(study: Path) -> str:
     try:
-        warnings = len(check_study(study).plan["warnings"])
+        warnings = len(check_study(study).plan.warnings)
     except InputError as error:
         written = Problem(str(study), "", "was written, and will run once the above is mended.")
         error.args = (f"{error}\n{written}",)

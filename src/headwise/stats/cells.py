@@ -15,7 +15,7 @@ def count_cells(data: pd.DataFrame, factors: Sequence[str], levels: Where) -> pd
         values = data["value"]
         return pd.DataFrame({"n": [len(values)], "mean": values.mean(), "se": values.sem()})
     groups = [
-        pd.Series(pd.Categorical(data[name], levels[name]), data.index, name=name)
+        pd.Series(pd.Categorical(data[name], pd.Index(levels[name])), data.index, name=name)
         for name in factors
     ]
     cells = data["value"].groupby(groups, observed=False).agg(n="count", mean="mean", se="sem")

@@ -7,6 +7,12 @@ from typing import NamedTuple
 from headwise.formula import Formula, Term, Variable
 from headwise.selection import Where
 
+CODINGS = {
+    "half": "centred, ±0.5 for two levels, with the first level positive",
+    "sum": "sum-coded (±1), with the first level positive",
+    "treatment": "treatment-coded, with the first level as the reference",
+}
+
 
 class Contrast(NamedTuple):
     suffix: str

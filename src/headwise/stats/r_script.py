@@ -8,10 +8,10 @@ from itertools import product
 
 import pandas as pd
 
-from headwise.files import Json
 from headwise.formula import Formula, Term, Variable
 from headwise.selection import Where
 from headwise.stats.coding import contrasts
+from headwise.stats.results import Comparison
 
 # R's keywords, and the names of the columns that emmeans adds to its own tables.
 _TAKEN = {
@@ -27,22 +27,6 @@ path <- file.path(dirname(gsub("~+~", " ", script[1], fixed = TRUE)), "data.csv"
 if (!file.exists(path)) path <- "data.csv"
 """
 
-_WELCH = """\
-welch <- function(compare, within) {
-  pairs <- combn(levels(data[[compare]]), 2)
-  grid <- expand.grid(c(list(contrast = seq_len(ncol(pairs))), lapply(data[within], levels)))
-  tests <- t(sapply(seq_len(nrow(grid)), function(i) {
-    inside <- Reduce(`&`, lapply(within, function(f) data[[f]] == grid[i, f]), TRUE)
-    sides <- split(data$value[inside], data[[compare]][inside])[pairs[, grid$contrast[i]]]
-    test <- tryCatch(t.test(sides[[1]], sides[[2]]), error = function(e) NULL)
-    if (is.null(test) || !is.finite(test$statistic)) return(rep(NA_real_, 5))
-    c(-diff(test$estimate), test$stderr, test$parameter, test$statistic, test$p.value)
-  }))
-  colnames(tests) <- c("estimate", "SE", "df", "statistic", "p")
-  grid$contrast <- paste(pairs[1, ], "-", pairs[2, ])[grid$contrast]
-  cbind(grid, tests, p_adjusted = p.adjust(tests[, "p"], "holm"))
-}"""
-
 
 def r_string(text: str) -> str:
     """Quote in ASCII alone, so that the script means the same in any locale and stays text."""
@@ -53,15 +37,15 @@ def r_string(text: str) -> str:
     return '"' + re.sub(r'["\\]|[^ -~]', escape, text) + '"'
 
 
-def _vector(texts: Iterable[str]) -> str:
-    return f"c({', '.join(map(r_string, texts))})"
+def string_vector(texts: Iterable[str]) -> str:
+    quoted = ", ".join(map(r_string, texts))
+    return f"c({quoted})" if quoted else "NULL"
 
 
 @dataclass
 class RScript:
     formula: Formula
     levels: Where
-    settings: Json
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -72,10 +56,6 @@ class RScript:
             stem = "_".join(re.findall(r"[A-Za-z][A-Za-z0-9]*", column)) or "column"
             names[column] = column if plain else f"{stem}_{number}_"
         return names
-
-    @property
-    def binomial(self) -> bool:
-        return self.settings["family"] == "binomial"
 
     def study_names(self, term: str) -> str:
         """Return an R term with the study's own column names."""
@@ -98,9 +78,9 @@ class RScript:
         for column, name in self.names.items():
             note = f"  # the study's {r_string(column)}" if name != column else ""
             if column in self.levels:
-                levels = _vector(self.levels[column])
+                levels = string_vector(self.levels[column])
                 lines.append(f"data${name} <- factor(data${name}, levels = {levels}){note}")
-                lines += self._coding(column) if self.settings["kind"] == "regression" else []
+                lines += self._coding(column)
             elif column == "value" or column in self.formula.predictors:
                 lines.append(f"data${name} <- as.numeric(data${name}){note}")
             else:
@@ -108,9 +88,18 @@ class RScript:
         return "\n".join(lines)
 
     def _coding(self, column: str) -> list[str]:
-        name, columns = self.names[column], contrasts(self.levels[column], self.settings["coding"])
+        return []
+
+
+@dataclass
+class RegressionScript(RScript):
+    coding: str
+    binomial: bool
+
+    def _coding(self, column: str) -> list[str]:
+        name, columns = self.names[column], contrasts(self.levels[column], self.coding)
         weights = ", ".join(repr(weight) for contrast in columns for weight in contrast.weights)
-        labels = _vector(contrast.suffix for contrast in columns)
+        labels = string_vector(contrast.suffix for contrast in columns)
         return [
             f"contrasts(data${name}) <- matrix(c({weights}), ncol = {len(columns)}, "
             f"dimnames = list(NULL, {labels}))"
@@ -147,11 +136,9 @@ class RScript:
         random = [e if e.correlated else replace(e, slopes=coded(e.slopes)) for e in formula.random]
         return list(lines), replace(formula, random=tuple(random))
 
-    def comparison(self, entry: Json) -> str:
-        """Set `comparison`, or for Welch tests `tests`, to one Holm family."""
-        compare, within = self.names[entry["compare"]], [self.names[c] for c in entry["within"]]
-        if self.settings["kind"] == "welch":
-            return f"tests <- welch({r_string(compare)}, {_vector(within) if within else 'NULL'})"
+    def comparison(self, entry: Comparison) -> str:
+        """Set `comparison` to one Holm family."""
+        compare, within = self.names[entry.compare], [self.names[c] for c in entry.within]
         by = f" | {' * '.join(within)}" if within else ""
         # Left to itself, emmeans changes its method above 3,000 rows or without pbkrtest.
         linear_mixed = self.formula.random and not self.binomial
@@ -159,18 +146,10 @@ class RScript:
         means = f"emmeans(fit, ~ {compare}{by}, nesting = NULL{method})"
         return f'comparison <- contrast({means}, "pairwise")'
 
-    def welch_function(self) -> str:
-        return _WELCH
-
-    def whole(self, formula: Formula | None, comparisons: Sequence[Json]) -> str:
+    def whole(self, formula: Formula, comparisons: Sequence[Comparison]) -> str:
         """Return refit.R. `formula` is the one that was fitted, after any simplification."""
-        parts = [HEADER + self.preparation()]
-        if formula is None:
-            parts.append(_WELCH)
-            show = "print(tests, digits = 10)"
-        else:
-            summary = "print(summary(fit), correlation = FALSE)"
-            parts.append(f"{self.fit(formula)}\n{summary}\nprint(coef(summary(fit)), digits = 10)")
-            show = 'print(summary(comparison, by = NULL, adjust = "holm"))'
+        summary = "print(summary(fit), correlation = FALSE)\nprint(coef(summary(fit)), digits = 10)"
+        show = 'print(summary(comparison, by = NULL, adjust = "holm"))'
+        parts = [HEADER + self.preparation(), f"{self.fit(formula)}\n{summary}"]
         parts += [f"{self.comparison(entry)}\n{show}" for entry in comparisons]
         return "\n\n".join(parts) + "\n"

@@ -67,7 +67,7 @@ coefficient_table <- function(scope, informative) {
 }
 
 level_numbers <- function(scope, table, within) {
-  numbers <- lapply(within, function(f) match(as.character(table[[f]]), levels(scope$data[[f]])))
+  numbers <- lapply(as.character(within), function(f) match(as.character(table[[f]]), levels(scope$data[[f]])))
   setNames(numbers, sprintf("within_%d", seq_along(within)))
 }
 
@@ -84,7 +84,7 @@ contrast_table <- function(scope, within, informative) {
   c(level_numbers(scope, raw, within), list(determined = determined), with_interval(tests))
 }
 
-welch_table <- function(scope, within) {
+welch_table <- function(scope, within, informative) {
   raw <- scope$tests
   tests <- c(list(se = raw$SE), raw[c("estimate", "df", "statistic", "p", "p_adjusted")])
   c(level_numbers(scope, raw, within), list(determined = rep(1, nrow(raw))), with_interval(tests))

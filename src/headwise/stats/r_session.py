@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from headwise.stats.r_script import r_string
-
 
 class Attempt(NamedTuple):
     said: list[str]
@@ -44,10 +42,6 @@ class RSession:
     def versions(self) -> dict[str, str]:
         loaded = _plain(self._r("loaded_versions()"))
         return {name: found[0] for name, found in loaded.items()} | {"rpy2": version("rpy2")}
-
-
-def string_vector(texts: Sequence[str]) -> str:
-    return f"as.character(c({', '.join(map(r_string, texts))}))"
 
 
 def _plain(named: Any) -> dict[str, list[Any]]:

@@ -1,15 +1,17 @@
 """Set published results beside the obtained ones, each with a verdict."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from pathlib import Path
 
 import pandas as pd
 
-from headwise.files import Json
-from headwise.measures.describe import BINARY_KINDS
+from headwise.measures.base import Measure
+from headwise.plan.plan import Plan
 from headwise.selection import describe_cell, describe_where, select
-from headwise.stats.alternatives import find_term
-from headwise.stats.tables import ALPHA
+from headwise.stats.results import Comparison, Fit, Test
+from headwise.study.schema import PublishedResult
+from headwise.tables import read_parquet
 
 COLUMNS = ["analysis", "term", "quantity", "published", "obtained", "verdict"]
 AGREEING = ("match", "same sign", "same pattern")
@@ -20,19 +22,18 @@ NOT_COMPARED = "not compared"
 Row = tuple[str, str, str, str, str, str]
 
 
-def reproduce(
-    published: Json | None,
-    fits: Mapping[str, Json],
-    read_measure: Callable[[str], tuple[pd.DataFrame, str]],
-) -> pd.DataFrame:
-    """`read_measure` returns a measure's table, and its kind."""
+def reproduce(plan: Plan, fits: Mapping[str, Fit], folder: Path) -> pd.DataFrame:
     rows: list[Row] = []
-    for result in published["results"] if published else []:
-        exact = bool(published and published["compare"] == "values")
-        if "analysis" in result:
-            rows += _of_fit(result, fits[result["analysis"]], exact)
-        else:
-            rows += _of_measure(result, *read_measure(result["measure"]), exact)
+    for result in plan.published.results if plan.published else []:
+        exact = bool(plan.published and plan.published.compare == "values")
+        if name := result.analysis:
+            family = plan.analyses[name].procedure.comparison_with(
+                result.contrast or [], result.within
+            )
+            rows += _of_fit(result, name, fits[name], family, exact)
+        elif name := result.measure:
+            values = read_parquet(folder / "measures" / f"{name}.parquet")
+            rows += _of_measure(result, name, values, plan.measures[name].measure, exact)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -53,61 +54,66 @@ def _shown(value: float | None) -> str:
     return "" if value is None else f"{value:.6g}"
 
 
-def _of_fit(result: Json, fit: Json, exact: bool) -> Iterator[Row]:
-    name, within = result["analysis"], result["within"]
-    if "contrast" in result:
-        term = " − ".join(result["contrast"]) + (f" | {describe_cell(within)}" if within else "")
-        test = _find_contrast(fit, result)
+def _of_fit(
+    result: PublishedResult, name: str, fit: Fit, family: Comparison | None, exact: bool
+) -> Iterator[Row]:
+    within = result.within
+    if result.contrast and family:
+        term = " − ".join(result.contrast) + (f" | {describe_cell(within)}" if within else "")
+        test = _find_contrast(fit, family, result.contrast, within)
     else:
         if within:
-            fit = next(part for part in fit["follow_ups"] if part["within"] == within)
-            name = f"{name}/{fit['folder']}"
-        term = result["term"]
+            fit = next(part for part in fit.follow_ups if part.within == within)
+            name = f"{name}/{fit.folder}"
+        term = str(result.term)
         # With a term dropped, the others are not the paper's terms any more.
-        test = {} if "dropped_terms" in fit["flags"] else find_term(fit, term) or {}
-    for quantity in ("estimate", "se", "statistic"):
-        if quantity in result:
-            value = test.get(quantity)
-            verdict = judge(result[quantity], value, exact, signed=quantity != "se")
-            yield name, term, quantity, result[quantity], _shown(value), verdict
-    if "significant" in result:
-        p = test.get("p_adjusted", test.get("p"))
+        test = None if "dropped_terms" in fit.flags else fit.term(term)
+    for quantity, printed, value in (
+        ("estimate", result.estimate, test.estimate if test else None),
+        ("se", result.se, test.se if test else None),
+        ("statistic", result.statistic, test.statistic if test else None),
+    ):
+        if printed is not None:
+            verdict = judge(printed, value, exact, signed=quantity != "se")
+            yield name, term, quantity, printed, _shown(value), verdict
+    if result.significant is not None:
+        p = test.deciding_p if test else None
         words = ("match", "differs") if exact else ("same pattern", "other pattern")
-        verdict = NOT_ESTIMABLE if p is None else words[(p < ALPHA) != result["significant"]]
-        claim = "< .05" if result["significant"] else "n.s."
-        yield name, term, "p", claim, _shown(p), verdict
+        differs = test is None or test.significant != result.significant
+        claim = "< .05" if result.significant else "n.s."
+        yield name, term, "p", claim, _shown(p), NOT_ESTIMABLE if p is None else words[differs]
 
 
-def _find_contrast(fit: Json, result: Json) -> Json:
-    for test in fit["contrasts"]:
-        if (test["compare"], test["cell"]) != (result["compare"], result["within"]):
+def _find_contrast(
+    fit: Fit, family: Comparison, levels: list[str], within: dict[str, str]
+) -> Test | None:
+    for test in fit.contrasts:
+        if (test.compare, test.cell) != (family.compare, within):
             continue
-        if test["levels"] == result["contrast"]:
+        if test.levels == levels:
             return test
-        if test["levels"] == result["contrast"][::-1]:
-            signed = ("estimate", "statistic")
-            return test | {key: -test[key] for key in signed if test[key] is not None}
-    return {}
+        if test.levels == levels[::-1]:
+            turned = test.model_copy()
+            turned.estimate = test.estimate and -test.estimate
+            turned.statistic = test.statistic and -test.statistic
+            return turned
+    return None
 
 
-def _of_measure(result: Json, values: pd.DataFrame, kind: str, exact: bool) -> Iterator[Row]:
-    chosen = select(values, result["where"]).dropna(subset="value")
-    binary = kind in BINARY_KINDS
-    name, term = result["measure"], describe_where(result["where"])
-    if "mean" in result:
-        mean = chosen["value"].mean() * (100 if binary else 1) if len(chosen) else None
-        verdict = judge(result["mean"], mean, exact, signed=kind == "preference")
-        yield name, term, "mean (%)" if binary else "mean", result["mean"], _shown(mean), verdict
-    if cell := result["lowest"]:
+def _of_measure(
+    result: PublishedResult, name: str, values: pd.DataFrame, measure: Measure, exact: bool
+) -> Iterator[Row]:
+    chosen, term = select(values, result.where).dropna(subset="value"), describe_where(result.where)
+    if result.mean is not None:
+        mean = chosen["value"].mean() * (100 if measure.binary else 1) if len(chosen) else None
+        verdict = judge(result.mean, mean, exact, measure.signed)
+        quantity = "mean (%)" if measure.binary else "mean"
+        yield name, term, quantity, result.mean, _shown(mean), verdict
+    if cell := result.lowest:
         means = chosen.groupby([chosen[column].astype(str) for column in cell])["value"].mean()
-        tied = means[means == means.min()].index.to_frame().to_dict("records")
+        lowest = means[means == means.min()].index.to_frame().to_numpy()
+        tied = [dict(zip(cell, levels, strict=True)) for levels in lowest]
         verdict = "same pattern" if tied == [cell] else "other pattern"
         obtained = describe_cell(tied[0]) if len(tied) == 1 else f"{len(tied)} cells tie"
-        yield (
-            name,
-            term,
-            "lowest cell",
-            describe_cell(cell),
-            obtained,
-            verdict if tied else NOT_ESTIMABLE,
-        )
+        verdict = verdict if tied else NOT_ESTIMABLE
+        yield name, term, "lowest cell", describe_cell(cell), obtained, verdict

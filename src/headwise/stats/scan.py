@@ -1,25 +1,28 @@
 """Test each term at every head, corrected by a by-item max-statistic permutation test."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from headwise.files import Json
-from headwise.formula import parse_formula
 from headwise.measures.heads import HeadBlock
+from headwise.models.spec import Numbers
 from headwise.selection import select
 from headwise.stats.coding import contrasts, term_meanings
-from headwise.stats.tables import ALPHA
+from headwise.stats.results import ALPHA, ScannedTerm, ScanResult, StrongestHead
+
+if TYPE_CHECKING:
+    from headwise.analyses.scan import Scan
 
 PERMUTATIONS_AT_ONCE = 500
 
 
-def sign_flip_test(
-    effects: np.ndarray, permutations: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
+def sign_flip_test(effects: Numbers, permutations: int, seed: int) -> tuple[Numbers, Numbers]:
     """Return each column's t and its p corrected over columns; `effects` is item × head.
 
     Under the null hypothesis an item's contrast is as likely to be negative as positive. Flipping
@@ -30,11 +33,11 @@ def sign_flip_test(
     # A head that does not vary, such as one that sees no difference yet, has no t.
     testable = np.isfinite(squares) & (effects.std(axis=0) > 0)
 
-    def t_values(signs: np.ndarray) -> np.ndarray:
+    def t_values(signs: Numbers) -> Numbers:
         means = signs @ effects[:, testable] / items
         variances = np.maximum(squares[testable] - items * means**2, 0) / (items - 1)
         with np.errstate(divide="ignore"):
-            return means / np.sqrt(variances / items)
+            return np.asarray(means / np.sqrt(variances / items))
 
     observed = t_values(np.ones((1, items)))[0]
     generator, exceeded = np.random.default_rng(seed), np.zeros(len(observed))
@@ -48,28 +51,26 @@ def sign_flip_test(
 
 
 def scan_heads(
-    blocks: Iterable[HeadBlock], rows: pd.Series, settings: Json
-) -> tuple[pd.DataFrame, Json]:
-    formula, levels, coding = (
-        parse_formula(settings["formula"]),
-        settings["levels"],
-        settings["coding"],
-    )
+    blocks: Iterable[HeadBlock], rows: pd.Series[int], scan: Scan
+) -> tuple[pd.DataFrame, ScanResult]:
+    formula, levels, coding = scan.parsed, scan.levels, scan.coding
     factors = formula.fixed_columns
     frames, arrays = [], []
     for block in blocks:
-        chosen = select(block.frame[block.frame["row"].isin(rows)], settings["where"])
+        chosen = select(block.frame[block.frame["row"].isin(rows)], scan.where)
         if len(chosen):
             frames.append(chosen[["item", *factors]].astype(str))
             arrays.append(block.arrays["value"][chosen.index])
-    record: Json = {key: settings[key] for key in ("formula", "permutations", "seed", "cautions")}
     cells = list(product(*(levels[factor] for factor in factors)))
     means, layers, heads = _cell_means(frames, arrays, cells)
     columns = ["layer", "head", "term", "estimate", "statistic", "p", "p_corrected"]
+    result = ScanResult(
+        items=len(means), heads=layers * heads, seed=scan.seed, cautions=scan.cautions
+    )
     if len(means) < 2:
-        reason = "Fewer than two items have every cell among the chosen rows."
-        failed = {"status": "not_estimable", "reason": reason, "terms": [], "items": len(means)}
-        return pd.DataFrame(columns=columns), record | failed
+        result.status = "not_estimable"
+        result.reason = "Fewer than two items have every cell among the chosen rows."
+        return pd.DataFrame(columns=columns), result
 
     coded = product(*(contrasts(levels[factor], coding)[0].weights for factor in factors))
     codes = dict(zip(factors, np.array(list(coded)).T, strict=True))
@@ -77,23 +78,22 @@ def scan_heads(
     weights = np.linalg.pinv(np.column_stack([np.ones(len(cells)), *design]))[1:]
     meanings = term_meanings(formula, levels, coding)
     layer, head = np.indices((layers, heads)).reshape(2, -1) + 1
-    tables, record["terms"] = [], []
+    tables = []
     for (term, meaning), own in zip(meanings.items(), weights, strict=True):
         effects = np.einsum("c,ich->ih", own, means)  # item × head
         # Cells with the same input differ by float32 rounding, which must not pass for an effect.
         effects[:, np.abs(effects).max(axis=0) <= 1e-5 * np.abs(means).mean(axis=(0, 1))] = 0
-        t, corrected = sign_flip_test(effects, settings["permutations"], settings["seed"])
+        t, corrected = sign_flip_test(effects, scan.permutations, scan.seed)
         p = 2 * special.stdtr(len(means) - 1, -np.abs(t))
         found = (layer, head, term, effects.mean(axis=0), t, p, corrected)
         tables.append(pd.DataFrame(dict(zip(columns, found, strict=True))))
-        record["terms"].append(_summarise(tables[-1], term, meaning))
-    record |= {"status": "ok", "items": len(means), "heads": layers * heads}
-    return pd.concat(tables, ignore_index=True), record
+        result.terms.append(_summarise(tables[-1], term, meaning))
+    return pd.concat(tables, ignore_index=True), result
 
 
 def _cell_means(
-    frames: list[pd.DataFrame], arrays: list[np.ndarray], cells: list[tuple[str, ...]]
-) -> tuple[np.ndarray, int, int]:
+    frames: list[pd.DataFrame], arrays: list[Numbers], cells: list[tuple[str, ...]]
+) -> tuple[Numbers, int, int]:
     """Return item × cell × head, for the items that have every cell, and the model's shape."""
     if not frames:
         return np.empty(0), 0, 0
@@ -111,13 +111,20 @@ def _cell_means(
     return totals[whole] / counts[whole][..., None], layers, heads
 
 
-def _summarise(table: pd.DataFrame, term: str, meaning: str) -> Json:
+def _summarise(table: pd.DataFrame, term: str, meaning: str) -> ScannedTerm:
     ranked = table.dropna().sort_values("statistic", key=np.abs, ascending=False)
     names = [f"{layer}-{head}" for layer, head in zip(ranked["layer"], ranked["head"], strict=True)]
-    strongest = ranked[["estimate", "statistic", "p_corrected"]].head(1).to_dict("records")
-    return {
-        "term": term,
-        "meaning": meaning,
-        "surviving": names[: int((ranked["p_corrected"] < ALPHA).sum())],
-        "strongest": {"head": names[0], **strongest[0]} if names else None,
-    }
+    best = ranked.head(1).to_dict("records")
+    strongest = [
+        StrongestHead(
+            head=names[0],
+            estimate=own["estimate"],
+            statistic=own["statistic"],
+            p_corrected=own["p_corrected"],
+        )
+        for own in best
+    ]
+    surviving = names[: int((ranked["p_corrected"] < ALPHA).sum())]
+    return ScannedTerm(
+        term=term, meaning=meaning, surviving=surviving, strongest=next(iter(strongest), None)
+    )

@@ -47,6 +47,23 @@ def tile_regions(sentence: str, cells: Sequence[str]) -> list[Span]:
     return spans
 
 
+def words_in_place(sentence: str, span: Span, cell: str) -> tuple[str, Span]:
+    """Return the sentence with a cell's words at `span`, and their span there.
+
+    The cell may have context and brackets, as a region's own does: `saw [a] vet`.
+    """
+    start, words = span[0], cell
+    before, after = sentence[:start], sentence[span[1] :]
+    if cell != sentence[start : span[1]] and (match := _BRACKETED.fullmatch(cell)):
+        words = match[2]
+        if not (before.endswith(match[1]) and after.startswith(match[3]) and words.strip()):
+            raise RegionError(
+                f'the context in "{cell}" is not that of the region in "{sentence}". Give only '
+                "the words that take the region's place."
+            )
+    return before + words + after, (start, start + len(words))
+
+
 def _occurrences(sentence: str, quoted: str) -> list[int]:
     starts = []
     start = sentence.find(quoted)

@@ -64,7 +64,7 @@ class Table:
 
     def filled(self, name: str, rows: Sequence[int] | None = None) -> pd.Series:
         """Return the column's cells in `rows`, with an error for each empty one."""
-        cells = self.column(name) if rows is None else self.column(name).loc[rows]
+        cells = self.column(name) if rows is None else self.column(name).loc[list(rows)]
         advice = 'is empty. Fill it in, delete the row, or leave it out with "where".'
         self.error(name, advice, cells.index[cells == ""])
         return cells
@@ -88,7 +88,8 @@ class Table:
         grouped = rf"[+-]?[1-9]\d{{0,2}}(?:[{thousands} ]\d{{3}})+(?:[{point}]\d*)?"
         plain = rf"[+-]?(?:\d+[{point}]?\d*|[{point}]\d+)(?:[eE][+-]?\d{{1,2}})?"
         valid = cells.str.fullmatch(f"(?:{grouped}|{plain})").astype(bool)
-        for row, cell in cells[~valid & (cells != "")].items():
+        faulty = cells[~valid & (cells != "")]
+        for row, cell in zip(faulty.index, faulty, strict=True):
             advice = 'Correct it, or leave the row out with "where".'
             self.error(name, f'"{cell}" is not a number with a decimal {mark}. {advice}', [row])
         digits = cells[valid].str.replace(f"[{thousands} ]", "", regex=True).str.replace(point, ".")

@@ -102,7 +102,7 @@ def _explain(error: ErrorDetails, key: Key) -> str:
 def _valid_keys(location: Key) -> list[str]:
     schema = Study.model_json_schema()
 
-    def resolved(node: dict[str, Any]) -> dict[str, Any]:
+    def resolved(node: dict[str, Any]) -> Any:
         node = node.get("anyOf", [node])[0]
         return schema["$defs"][node["$ref"].rsplit("/", 1)[1]] if "$ref" in node else node
 

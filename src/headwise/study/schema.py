@@ -1,64 +1,24 @@
-"""Every key of a study file. Values arrive as text and are converted only here."""
+"""Every key of a study file, but those of the measures, which each kind has in its own file."""
 
-import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
+from pydantic import Field, model_validator
+
+from headwise.measures.registry import AnyMeasure
+from headwise.models.spec import Device, Precision
+from headwise.study.fields import (
+    Block,
+    Name,
+    NotNegative,
+    OneOrMore,
+    Positive,
+    Printed,
+    Seed,
+    Text,
+    Where,
+    matching,
+    short_for,
 )
-
-T = TypeVar("T")
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _distinct(values: list[T]) -> list[T]:
-    if repeated := [value for value in values if values.count(value) > 1]:
-        raise ValueError(f'"{repeated[0]}" is listed twice. Keep one')
-    return values
-
-
-def _matching(pattern: str, advice: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(f'"{value}" {advice}')
-        return value
-
-    return AfterValidator(check)
-
-
-def _short_for(key: str) -> Any:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
-
-
-Text = Annotated[str, Field(min_length=1)]
-Name = Annotated[
-    str, _matching(r"\w[\w.-]{0,79}", "becomes a file name: use letters, digits, _ . and - only")
-]
-OneOrMore = Annotated[
-    list[T], Field(min_length=1), AfterValidator(_distinct), BeforeValidator(_listed)
-]
-Where = dict[str, OneOrMore[Text]]
-Head = Annotated[
-    str,
-    _matching(r"mean|[1-9]\d*-[1-9]\d*", 'is no head. Write layer-head from 1, as 8-10, or "mean"'),
-]
-# Kept as text, since the last printed place sets the tolerance.
-Printed = Annotated[str, _matching(r"-?\d*\.?\d+", "is not a number such as -0.218")]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-
-
-class Block(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
 class Source(Block):
@@ -68,9 +28,9 @@ class Source(Block):
     encoding: Text | None = None
     delimiter: Literal["comma", "semicolon", "tab"] | None = None
     decimal: Literal["point", "comma"] | None = None
-    url: Annotated[str, _matching(r"https?://\S+", "is not an http or https address")] | None = None
+    url: Annotated[str, matching(r"https?://\S+", "is not an http or https address")] | None = None
     """Where to download the file, if it is not under HEADWISE_DATA."""
-    sha256: Annotated[str, _matching(r"[0-9a-f]{64}", "is not 64 hexadecimal digits")] | None = None
+    sha256: Annotated[str, matching(r"[0-9a-f]{64}", "is not 64 hexadecimal digits")] | None = None
     generate: dict[Literal["NP1", "NP2"], Annotated[int, Field(gt=0, multiple_of=4)]] | None = None
     """Treat the file as a lexicon, and generate this many Korean control sentences from it."""
 
@@ -123,64 +83,6 @@ class Training(Block):
     bos: bool = True
     space_first_word: bool = False
     shortcuts: dict[Text, Shortcut] = Field(default={})
-
-
-class _Measure(Block):
-    where: Where = Field(default={})
-
-
-class _ForwardMeasure(_Measure):
-    bos: bool | None = None
-    """Start a causal model's input with its BOS token. Default: as in training, else true."""
-    space_first_word: bool | None = None
-    """Put a space before a causal model's first word. Default: as in training, else false."""
-
-
-class _AttentionMeasure(_ForwardMeasure):
-    source: Text = Field(alias="from")
-    head: Head = "mean"
-    mask_query: bool = False
-
-
-class Attention(_AttentionMeasure):
-    kind: Literal["attention"]
-    to: Text
-
-
-class Preference(_AttentionMeasure):
-    kind: Literal["preference"]
-    to: Annotated[list[Text], Field(min_length=2, max_length=2), AfterValidator(_distinct)]
-
-
-class _ScoredMeasure(_ForwardMeasure):
-    word_boundary: bool = False
-    """Causal models: charge the space after a word to that word."""
-    pll: Literal["within_word", "original"] = "within_word"
-    """Masked models: the pseudo-log-likelihood variant."""
-    unscored: Literal["missing", "skip"] = "missing"
-    """What a first token without context does to a sum."""
-
-
-class Surprisal(_ScoredMeasure):
-    kind: Literal["surprisal"]
-    region: Text | None = None
-
-
-class Prediction(_ScoredMeasure):
-    kind: Literal["prediction"]
-    formula: Text
-    condition: Text = "condition"
-    regions: OneOrMore[Text] | None = None
-    """The columns that, joined with spaces, make up the sentence; the formula counts from 1."""
-
-
-class Accuracy(_Measure):
-    kind: Literal["accuracy"]
-
-
-Measure = Annotated[
-    Attention | Preference | Surprisal | Prediction | Accuracy, Field(discriminator="kind")
-]
 
 
 class Comparison(Block):
@@ -260,15 +162,15 @@ class Published(Block):
 class Study(Block):
     title: Text | None = None
     description: Text | None = None
-    stimuli: Annotated[Source, _short_for("file")]
+    stimuli: Annotated[Source, short_for("file")]
     columns: Columns = Columns()
     factors: Where = Field(default={})
     """Table columns and their levels. The first level is the positive one."""
-    models: Annotated[dict[Name, Annotated[Model, _short_for("name")]], Field(min_length=1)]
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    precision: Literal["float32", "bfloat16"] = "float32"
+    models: Annotated[dict[Name, Annotated[Model, short_for("name")]], Field(min_length=1)]
+    device: Device = "auto"
+    precision: Precision = "float32"
     training: Training | None = None
-    measures: dict[Name, Measure]
+    measures: dict[Name, AnyMeasure]
     analyses: dict[Name, Analysis] = Field(default={})
     figures: dict[Name, Figure] = Field(default={})
     published: Published | None = None

@@ -45,6 +45,14 @@ def fetch_description(name: str, revision: str | None) -> Path:
         raise _unreachable(name, error) from None
 
 
+def has_weights(name: str, revision: str) -> bool:
+    """Whether a job will find all of them without a network."""
+    for file in WEIGHT_FILES:
+        if isinstance(path := try_to_load_from_cache(name, file, revision=revision), str):
+            return all(_is_cached(name, shard, revision) for shard in _shards(Path(path)))
+    return False
+
+
 def fetch_weights(name: str, revision: str) -> Path:
     """Return the folder that holds the model's weights, downloading them once."""
     if Path(name).is_absolute():
@@ -56,13 +64,17 @@ def fetch_weights(name: str, revision: str) -> Path:
                 path = Path(hf_hub_download(name, file, revision=revision))
             except EntryNotFoundError:
                 continue
-            if file.endswith(".json"):
-                for shard in sorted(set(json.loads(path.read_text())["weight_map"].values())):
-                    hf_hub_download(name, shard, revision=revision)
+            for shard in _shards(path):
+                hf_hub_download(name, shard, revision=revision)
             return path.parent
         raise FileNotFoundError("no PyTorch or safetensors weights could be downloaded")
     except Exception as error:
         raise _unreachable(name, error) from None
+
+
+def _shards(file: Path) -> list[str]:
+    is_index = file.suffix == ".json"
+    return sorted(set(json.loads(file.read_text())["weight_map"].values())) if is_index else []
 
 
 def _is_cached(name: str, file: str, revision: str) -> bool:

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from headwise.files import Json, digest, file_sha256
+import pandas as pd
+
+from headwise.files import digest, file_sha256
+from headwise.models.spec import ModelSpec, Precision
 from headwise.problems import RunError
 from headwise.stimuli.source import beside
 from headwise.study.schema import Model
@@ -39,9 +42,27 @@ class ModelCard:
         """An estimate that is good enough to size a cluster job."""
         return 12 * self.layers * self.width**2 + self.vocabulary * self.width
 
-    def for_jobs(self) -> Json:
-        names = ("label", "source", "revision", "trust_remote_code", "causal", "layers", "heads")
-        return {name: getattr(self, name) for name in names} | {"pad_id": self.tokenizer.pad_id}
+    def spec(self, precision: Precision) -> ModelSpec:
+        return ModelSpec(
+            label=self.label,
+            revision=self.revision,
+            trust_remote_code=self.trust_remote_code,
+            causal=self.causal,
+            layers=self.layers,
+            heads=self.heads,
+            pad_id=self.tokenizer.pad_id,
+            precision=precision,
+        )
+
+    def vocabulary_table(self) -> pd.DataFrame:
+        """Each token's text and piece. A model may have more outputs than its tokenizer tokens."""
+        backend, ids = self.tokenizer.backend, range(self.vocabulary)
+        pieces = [backend.id_to_token(i) or "" for i in ids]
+        texts = backend.decode_batch([[i] for i in ids], skip_special_tokens=False)
+        # A tokenizer without a decoder leaves its mark for a space, and WordPiece its ##.
+        plain = [text.replace("▁", " ").strip() for text in texts]
+        plain = [text[2:] if text[:2] == "##" and text[2:3].isalnum() else text for text in plain]
+        return pd.DataFrame({"text": plain, "piece": pieces})
 
 
 def model_files(folder: Path) -> list[Path]:

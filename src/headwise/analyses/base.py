@@ -1,0 +1,98 @@
+"""What a kind of analysis must say of itself. Other code asks for traits, never for a kind."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
+
+import pandas as pd
+from pydantic import Field
+
+from headwise.formula import Formula, parse_formula
+from headwise.jobs.base import Env
+from headwise.stats.results import Comparison, Result
+from headwise.typed import Typed
+
+if TYPE_CHECKING:
+    from headwise.plan.analysis_check import AnalysisCheck
+    from headwise.report.claims import Finding
+    from headwise.study.schema import Analysis
+
+R = TypeVar("R", bound=Result)
+
+
+class Procedure(Typed, ABC, Generic[R]):
+    """An analysis as planned: all that decides its result."""
+
+    rule: ClassVar[str]
+    env: ClassVar[Env]
+    record: ClassVar[str]
+    """The file in its folder that holds the whole result."""
+    unused_keys: ClassVar[tuple[str, ...]]
+    per_head: ClassVar[bool] = False
+    """It reads a measure at every head."""
+    has_terms: ClassVar[bool] = False
+    """It gives one table of coefficients, to set beside a paper's or an alternative's."""
+
+    kind: str
+    formula: str
+    levels: dict[str, list[str]]
+    where: dict[str, list[str]] = Field(default={})
+    """The conditions on model, epoch, seed and outcome."""
+    cautions: list[str] = Field(default=[])
+    coding: str = "half"
+    comparisons: list[Comparison] = Field(default=[])
+    follow_up: list[str] = Field(default=[])
+
+    @classmethod
+    @abstractmethod
+    def is_asked_by(cls, analysis: Analysis) -> bool: ...
+
+    @classmethod
+    def formula_of(cls, check: AnalysisCheck) -> Formula | None:
+        """Return None after an error."""
+        return check.typed_formula()
+
+    @classmethod
+    @abstractmethod
+    def plan(cls, check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> Self:
+        """Check that `data`, the rows as far as they are known, can support it."""
+
+    @abstractmethod
+    def files(self) -> list[str]:
+        """What it writes beside its record."""
+
+    @abstractmethod
+    def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> R:
+        """`columns` has the rows that pass the table's conditions, with covariates and groups."""
+
+    @abstractmethod
+    def result_in(self, folder: Path) -> R: ...
+
+    def summary(self) -> str:
+        """A line for `headwise check`."""
+        return self.formula
+
+    @abstractmethod
+    def method(self, result: R) -> str:
+        """A clause of the method section."""
+
+    def method_notes(self) -> list[str]:
+        """Sentences that the method section needs once, however many analyses give them."""
+        return []
+
+    @abstractmethod
+    def tell(self, result: R, finding: Finding, quantity: str) -> None: ...
+
+    @property
+    def parsed(self) -> Formula:
+        return parse_formula(self.formula)
+
+    def comparison_with(self, contrast: list[str], within: dict[str, str]) -> Comparison | None:
+        """Return the family that holds a contrast between two levels."""
+        for entry in self.comparisons:
+            has_levels = set(contrast) <= set(self.levels.get(entry.compare, []))
+            if has_levels and set(entry.within) == set(within):
+                return entry
+        return None

@@ -1,0 +1,80 @@
+"""What the analyses share that R makes: their rows, their follow-ups and their folders."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
+
+from headwise.analyses.base import Procedure
+from headwise.formula import Formula
+from headwise.progress import Progress
+from headwise.report import claims
+from headwise.selection import follow_up_folder, select
+from headwise.stats.fit import FILES, Fitting, write_fit
+from headwise.stats.r_session import RSession
+from headwise.stats.results import Fit
+from headwise.tables import read_parquet
+
+if TYPE_CHECKING:
+    from headwise.report.claims import Finding
+
+
+class InR(Procedure[Fit]):
+    rule = "fit"
+    env = "r"
+    record = "fit.json"
+
+    family: Literal["gaussian", "binomial"] = "gaussian"
+
+    @abstractmethod
+    def fit(self, fitting: Fitting) -> None:
+        """Fill in `fitting.fit`."""
+
+    def files(self) -> list[str]:
+        folders = ["", *(f"{follow_up_folder(*part)}/" for part in self._parts())]
+        return [folder + file for folder in folders for file in FILES]
+
+    def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> Fit:
+        data = select(read_parquet(values).merge(columns, on="row", validate="m:1"), self.where)
+        data = data.astype(dict.fromkeys(self.levels, str))
+        progress, r = Progress(folder.name, 1 + len(self._parts()), "fits"), RSession()
+
+        def fit(procedure: InR, rows: pd.DataFrame, formula: Formula, folder: Path) -> Fit:
+            fitting = Fitting(r, rows, formula, self.levels, self.family == "binomial", folder)
+            fitting.fit.cautions[:0] = procedure.cautions
+            with fitting.heeding_r():
+                procedure.fit(fitting)
+            write_fit(fitting)
+            progress.advance()
+            return fitting.fit
+
+        whole = fit(self, data, self.parsed, folder)
+        plain = self.model_copy(update={"comparisons": [], "cautions": []})
+        for factor, level in self._parts():
+            inside, rows = follow_up_folder(factor, level), data[data[factor] == level]
+            part = fit(plain, rows, self.parsed.without(factor), folder / inside)
+            part.within, part.folder = {factor: level}, inside
+            whole.follow_ups.append(part)
+        whole.versions = r.versions()
+        return whole
+
+    def result_in(self, folder: Path) -> Fit:
+        return Fit.read(folder / self.record)
+
+    def method_notes(self) -> list[str]:
+        holm = "Pairwise comparisons were Holm-adjusted over each declared family."
+        return [holm] * bool(self.comparisons)
+
+    def tell(self, result: Fit, finding: Finding, quantity: str) -> None:
+        scale = self.parsed.response.function
+        claims.tell_fit(
+            finding, result, self.levels, self.coding, quantity + f" ({scale})" * bool(scale)
+        )
+        if scale := "log-odds" if result.logistic else scale:
+            finding.subject += f"; estimates are on the {scale} scale"
+
+    def _parts(self) -> list[tuple[str, str]]:
+        return [(factor, level) for factor in self.follow_up for level in self.levels[factor]]

@@ -1,0 +1,125 @@
+"""Each term at every head, corrected by a by-item permutation test."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+import pandas as pd
+
+from headwise.analyses.base import Procedure
+from headwise.formula import Formula
+from headwise.measures.heads import read_heads
+from headwise.measures.of_heads import HeadMeasure
+from headwise.report.numbers import number, p_statement
+from headwise.selection import OUTCOME_LEVELS, Where
+from headwise.stats.coding import CODINGS
+from headwise.stats.results import ScanResult
+from headwise.tables import write_tsv
+
+if TYPE_CHECKING:
+    from headwise.plan.analysis_check import AnalysisCheck
+    from headwise.report.claims import Finding
+    from headwise.study.schema import Analysis
+
+
+class Scan(Procedure[ScanResult]):
+    rule = "scan"
+    env = "figures"
+    record = "scan.json"
+    unused_keys = ("family", "simplify", "follow_up", "comparisons", "alternative_to")
+    per_head = True
+
+    kind: Literal["scan"] = "scan"
+    permutations: int
+    seed: int
+
+    @classmethod
+    def is_asked_by(cls, analysis: Analysis) -> bool:
+        return bool(analysis.heads)
+
+    @classmethod
+    def plan(cls, check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> Self:
+        if not isinstance(measure := check.measure.measure, HeadMeasure):
+            obstacle = f"{measure.kind} has no value at each head, as attention has"
+        elif set(formula.columns) & set(OUTCOME_LEVELS):
+            obstacle = "an outcome is not assigned within items, so it cannot be permuted"
+        elif data["model"].nunique() > 1:
+            obstacle = 'different models do not share heads; choose one with "where: {model: …}"'
+        else:
+            obstacle = _obstacle(formula, check.levels, data)
+        if obstacle and check.sound:
+            check.error("heads", f"the by-item permutation test cannot be used: {obstacle}.")
+        check.warn_of_pooling([formula.columns], data)
+        return cls(
+            formula=formula.render(),
+            levels=check.levels,
+            where=check.where,
+            cautions=check.cautions,
+            coding=check.analysis.coding,
+            permutations=check.analysis.permutations,
+            seed=check.analysis.seed,
+        )
+
+    def files(self) -> list[str]:
+        return ["heads.tsv"]
+
+    def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> ScanResult:
+        from headwise.stats.scan import scan_heads  # it needs scipy, which only its env has
+
+        tests, result = scan_heads(read_heads(values), columns["row"], self)
+        write_tsv(tests, folder / "heads.tsv")
+        return result
+
+    def result_in(self, folder: Path) -> ScanResult:
+        return ScanResult.read(folder / self.record)
+
+    def summary(self) -> str:
+        return f"{self.formula} at every head"
+
+    def method(self, result: ScanResult) -> str:
+        return (
+            f"t tests of each item's contrasts at every head, factors {CODINGS[self.coding]}; each "
+            f"term was corrected over heads by the largest |t| in {self.permutations:,} random "
+            f"sign flips of the items (seed {self.seed}; Nichols & Holmes 2002), and not over terms"
+        )
+
+    def tell(self, result: ScanResult, finding: Finding, quantity: str) -> None:
+        for term in result.terms:
+            best, count = term.strongest, len(term.surviving)
+            if not best:
+                finding.other.append(f"{term.term}: no head varies with it.")
+                continue
+            text = (
+                f"{term.term}: {count or 'none'} of {result.heads} heads after correction; the "
+                f"strongest is {best.head} (t({result.items - 1}) = {number(best.statistic)}, "
+                f"corrected {p_statement(best.p_corrected)})."
+            )
+            (finding.effects if count else finding.other).append(text)
+
+
+def _obstacle(formula: Formula, levels: Where, data: pd.DataFrame) -> str:
+    """Return why the test would be invalid for these rows, or nothing."""
+    factors = formula.fixed_columns
+    terms = {frozenset(term) for term in formula.fixed}
+    if not factors or not formula.intercept or formula.response.function:
+        return "it needs an untransformed value, an intercept and at least one factor"
+    if others := [group for group in formula.groups if group != "item"]:
+        return f"it treats items as the only random unit, and the formula also has {others[0]}"
+    for factor in factors:
+        if factor not in levels:
+            return f"{factor} is a number, and it takes factors only"
+        if len(levels[factor]) != 2:
+            return f'{factor} has {len(levels[factor])} levels; choose two with "where"'
+    if any(len(term) > 1 and term - {part} not in terms for term in terms for part in term):
+        return "an interaction needs its lower-order terms; cross the factors with *"
+    cells = data.drop_duplicates(["item", *factors]).groupby("item", sort=False).size()
+    if len(short := cells[cells < 2 ** len(factors)]):
+        return (
+            f"every item needs all {2 ** len(factors)} cells of {' × '.join(factors)}, and item "
+            f"{short.index[0]} has {short.iloc[0]}; a factor that varies between items cannot be "
+            "permuted within them"
+        )
+    if len(cells) < 6:
+        return f"with {len(cells)} items no result can reach p < .05; it needs six or more"
+    return ""

@@ -1,0 +1,88 @@
+"""The figures as planned, each with all that decides its look."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headwise.measures.registry import AnyMeasure
+from headwise.models.spec import ModelSpec, Run
+from headwise.typed import Typed
+
+
+class _Figure(Typed):
+    title: str | None = None
+    section: str | None = None
+
+
+class _OfMeasure(_Figure):
+    name: str
+    measure: AnyMeasure
+    levels: dict[str, list[str]]
+
+
+class MeansFigure(_OfMeasure):
+    kind: Literal["bars", "lines", "profile", "heatmap"]
+    by: list[str]
+    where: dict[str, list[str]]
+
+    def reads(self) -> list[str]:
+        table = {"profile": "words", "heatmap": "heads"}.get(self.kind, "measures")
+        return [f"{table}/{self.name}.parquet"]
+
+
+class Matrix(Typed):
+    """One sentence's attention between every two tokens."""
+
+    run: Run
+    model: ModelSpec
+    sentence: str
+    tokens: list[str]
+    token_words: list[int]
+    key: str
+    dumps: list[str] = Field(default=[])
+
+
+class TokensFigure(_OfMeasure):
+    kind: Literal["tokens"] = "tokens"
+    matrices: list[Matrix]
+
+    def reads(self) -> list[str]:
+        return [dump for matrix in self.matrices for dump in matrix.dumps]
+
+
+class ScanFigure(_OfMeasure):
+    kind: Literal["scan"] = "scan"
+    analysis: str
+
+    def reads(self) -> list[str]:
+        return [f"fits/{self.analysis}/heads.tsv"]
+
+
+class AlternativesFigure(_Figure):
+    kind: Literal["alternatives"] = "alternatives"
+    measures: dict[str, AnyMeasure]
+    """The measure of an analysis, and then of each alternative to it."""
+    levels: dict[str, list[str]]
+
+    def reads(self) -> list[str]:
+        return [f"fits/{name}/fit.json" for name in self.measures]
+
+
+class LossFigure(_Figure):
+    kind: Literal["loss"] = "loss"
+    models: list[str]
+
+    def reads(self) -> list[str]:
+        return ["loss.tsv"]
+
+
+AnyFigure = Annotated[
+    MeansFigure | TokensFigure | ScanFigure | AlternativesFigure | LossFigure,
+    Field(discriminator="kind"),
+]
+
+
+class Caption(Typed):
+    title: str | None
+    section: str | None
+    caption: str

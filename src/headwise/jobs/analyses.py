@@ -1,0 +1,46 @@
+"""The job that makes one analysis."""
+
+from pathlib import Path
+
+from headwise.analyses.registry import AnyProcedure
+from headwise.jobs.base import Env, Job
+
+
+class Analyse(Job):
+    script = "analyse"
+
+    name: str
+    measure: str
+    procedure: AnyProcedure
+    columns: str
+    """The rows that pass the table's conditions, with their covariates and groups."""
+
+    @property
+    def address(self) -> str:
+        return f"{self.procedure.rule}/{self.name}"
+
+    @property
+    def env(self) -> Env:
+        return self.procedure.env
+
+    @property
+    def folder(self) -> str:
+        return f"fits/{self.name}"
+
+    @property
+    def values(self) -> str:
+        return f"{'heads' if self.procedure.per_head else 'measures'}/{self.measure}.parquet"
+
+    @property
+    def record(self) -> str:
+        return f"{self.folder}/{self.procedure.record}"
+
+    def reads(self) -> list[str]:
+        return [self.values]
+
+    def writes(self) -> list[str]:
+        return [self.record, *(f"{self.folder}/{file}" for file in self.procedure.files())]
+
+    def failures(self, folder: Path) -> list[str]:
+        reasons = self.procedure.result_in(folder / self.folder).failures()
+        return [f"The analysis {self.name} of {folder.name} failed: {text}" for text in reasons]

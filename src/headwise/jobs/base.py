@@ -1,0 +1,104 @@
+"""What every job says of itself, and the receipt that it leaves in the study's folder."""
+
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from headwise.files import file_sha256
+from headwise.typed import Typed
+
+Env = Literal["torch", "r", "figures"]
+RECEIPTS = "receipts"
+
+
+class Job(Typed, ABC):
+    """Paths count from the study's folder. The tables under inputs/ are named after their
+    content, so a job's fields cover them too."""
+
+    script: ClassVar[str]
+    makes_results: ClassVar[bool] = True
+    """Else its files are the workflow's own, and are made again only when a job needs them."""
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """Its rule and wildcards, such as fit/dobj."""
+
+    @property
+    def env(self) -> Env:
+        return "figures"
+
+    @property
+    def receipt(self) -> str:
+        return f"{RECEIPTS}/{self.address}.json"
+
+    @abstractmethod
+    def reads(self) -> list[str]:
+        """The files of other jobs that it needs."""
+
+    @abstractmethod
+    def writes(self) -> list[str]: ...
+
+    def settings(self) -> str:
+        return self.model_dump_json()
+
+    def failures(self, folder: Path) -> list[str]:
+        """What went wrong in a job that still wrote its files. It is tried again next time."""
+        return []
+
+
+class Ticket(Typed):
+    """What a rule hands to its script."""
+
+    folder: Path
+    job: str
+    key: str
+    """A digest of the job's settings, code and env."""
+    after: list[str]
+    """The receipts of the jobs whose files it reads."""
+
+
+class Receipt(Typed):
+    key: str
+    run: str
+    """Tells this run of the job from any other."""
+    after: dict[str, str]
+    """The run of each job whose files it read."""
+    files: dict[str, str | None]
+    """The sha256 of each file. A checkpoint holds its own checksum."""
+    results: bool
+
+    @classmethod
+    def issue(cls, job: Job, key: str, after: Mapping[str, "Receipt"], folder: Path) -> "Receipt":
+        return cls(
+            key=key,
+            run=uuid.uuid4().hex,
+            after={path: receipt.run for path, receipt in after.items()},
+            files={
+                path: None if path.endswith(".safetensors") else file_sha256(folder / path)
+                for path in job.writes()
+            },
+            results=job.makes_results,
+        )
+
+
+def read_receipts(folder: Path) -> dict[str, Receipt]:
+    receipts = {}
+    for path in (folder / RECEIPTS).rglob("*.json"):
+        with suppress(OSError, ValueError):  # as good as none
+            receipts[path.relative_to(folder).as_posix()] = Receipt.read(path)
+    return receipts
+
+
+def is_settled(folder: Path) -> bool:
+    """Whether no result has been made again since the results that were made from it."""
+    receipts = read_receipts(folder)
+    return all(
+        path in receipts and receipts[path].run == run
+        for own in receipts.values()
+        if own.results
+        for path, run in own.after.items()
+    )

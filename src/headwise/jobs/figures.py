@@ -1,0 +1,23 @@
+"""The job that draws a study's figures."""
+
+from headwise.figures.specs import AnyFigure
+from headwise.jobs.base import Job
+
+CAPTIONS = "figures/captions.json"
+
+
+class DrawFigures(Job):
+    script = "figures"
+
+    figures: dict[str, AnyFigure]
+
+    @property
+    def address(self) -> str:
+        return "figures"
+
+    def reads(self) -> list[str]:
+        return list(dict.fromkeys(file for own in self.figures.values() for file in own.reads()))
+
+    def writes(self) -> list[str]:
+        drawn = [f"figures/{name}.{suffix}" for name in self.figures for suffix in ("png", "pdf")]
+        return [CAPTIONS, *drawn]

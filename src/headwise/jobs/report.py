@@ -1,0 +1,24 @@
+"""The job that writes a study's report."""
+
+from headwise.jobs.base import Job
+from headwise.plan.plan import Plan
+
+
+class WriteReport(Job):
+    script = "report"
+
+    plan: Plan
+    results: list[str]
+    notes: list[str]
+    """What each model job recorded of itself."""
+
+    @property
+    def address(self) -> str:
+        return "report"
+
+    def reads(self) -> list[str]:
+        return self.results + self.notes
+
+    def writes(self) -> list[str]:
+        tables = ["tables/coefficients.tex", "tables/coefficients.xlsx"]
+        return ["report.html", "reproduction.tsv", "provenance.json", *tables]

@@ -1,0 +1,86 @@
+"""The jobs that fine-tune a model, one epoch at a time."""
+
+from dataclasses import replace
+
+from headwise.jobs.base import Job
+from headwise.jobs.model import ModelJob
+from headwise.models.spec import Recipe, Run
+
+
+def epoch_file(run: Run, name: str) -> str:
+    return f"training/{run.model}/seed-{run.seed}/epoch-{run.epoch}/{name}"
+
+
+def state_files(run: Run) -> list[str]:
+    return [epoch_file(run, f"{part}.safetensors") for part in ("weights", "optimiser")]
+
+
+def kept_weights(run: Run) -> str:
+    return f"weights/{run.model}/{run.checkpoint}.safetensors"
+
+
+class EpochJob(ModelJob):
+    seed: int
+    epoch: int
+    examples: str
+
+    @property
+    def run(self) -> Run:
+        return Run(self.model.label, self.epoch, self.seed)
+
+    @property
+    def notes(self) -> str:
+        return epoch_file(self.run, "record.json")
+
+    @property
+    def predictions(self) -> str:
+        return epoch_file(self.run, "predictions.parquet")
+
+
+class PredictUntrained(EpochJob):
+    script = "predict_untrained"
+
+    classes: list[str]
+
+    @property
+    def address(self) -> str:
+        return f"predict_untrained/{self.model.label}/{self.seed}"
+
+    def reads(self) -> list[str]:
+        return []
+
+    def writes(self) -> list[str]:
+        return [self.predictions, self.notes]
+
+
+class TrainEpoch(EpochJob):
+    script = "train_epoch"
+
+    recipe: Recipe
+
+    @property
+    def address(self) -> str:
+        return f"train_epoch/{self.model.label}/{self.seed}/{self.epoch}"
+
+    def reads(self) -> list[str]:
+        return state_files(replace(self.run, epoch=self.epoch - 1)) if self.epoch > 1 else []
+
+    def writes(self) -> list[str]:
+        return [*state_files(self.run), self.predictions, self.notes]
+
+
+class KeepWeights(Job):
+    script = "keep_weights"
+    makes_results = False
+
+    run: Run
+
+    @property
+    def address(self) -> str:
+        return f"keep_weights/{self.run.model}/{self.run.seed}/{self.run.epoch}"
+
+    def reads(self) -> list[str]:
+        return state_files(self.run)[:1]
+
+    def writes(self) -> list[str]:
+        return [kept_weights(self.run)]

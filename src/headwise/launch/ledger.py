@@ -1,0 +1,74 @@
+"""Which jobs are due, judged by the receipts in the study's own folder.
+
+Snakemake's record lies outside that folder and goes by time stamps, so it misses what changes
+when the folder is moved, copied or partly deleted.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from headwise.files import digest, file_sha256
+from headwise.jobs.base import Env, Job, read_receipts
+from headwise.launch.code_digest import code_digest
+from headwise.launch.command import pipeline_folder
+
+
+def job_key(job: Job) -> str:
+    return digest([job.settings(), _software(job.script, job.env)])
+
+
+@cache
+def _software(script: str, env: Env) -> str:
+    """The CPU and CUDA envs count together, so that a folder can move between the two."""
+    files = sorted((pipeline_folder() / "envs").glob(f"{env}*.yaml"))
+    code = code_digest(pipeline_folder() / "workflow" / "scripts" / f"{script}.py")
+    return digest([code, *(yaml.safe_load(file.read_bytes()) for file in files)])
+
+
+class Ledger:
+    def __init__(self, jobs: Sequence[Job], folder: Path) -> None:
+        self.jobs, self.folder = jobs, folder
+        self.keys = {job.address: job_key(job) for job in jobs}
+        self.receipts = read_receipts(folder)
+        self.makers = {path: job for job in jobs for path in job.writes()}
+        self.changed = {
+            path
+            for receipt in self.receipts.values()
+            for path, sha256 in receipt.files.items()
+            if sha256 and (folder / path).is_file() and file_sha256(folder / path) != sha256
+        }
+        """The files that are not as their job left them."""
+
+    def upstream(self, job: Job) -> list[Job]:
+        return list({self.makers[path].address: self.makers[path] for path in job.reads()}.values())
+
+    def due(self) -> set[str]:
+        """Return the addresses of the jobs that must run."""
+        due = {job.address for job in self.jobs if not self._is_current(job)}
+        edges = [
+            (self.makers[path].address, job.address, (self.folder / path).exists())
+            for job in self.jobs
+            for path in job.reads()
+        ]
+        count = 0
+        while count != len(due):
+            count = len(due)
+            for maker, reader, is_there in edges:
+                if maker in due or (reader in due and not is_there):
+                    due |= {maker, reader}
+        return due
+
+    def _is_current(self, job: Job) -> bool:
+        receipt = self.receipts.get(job.receipt)
+        if receipt is None or receipt.key != self.keys[job.address]:
+            return False
+        before = (own.receipt for own in self.upstream(job))
+        runs = {path: self.receipts[path].run for path in before if path in self.receipts}
+        lost = job.makes_results and not all(
+            (self.folder / path).is_file() for path in job.writes()
+        )
+        sound = not lost and self.changed.isdisjoint(job.writes()) and receipt.after == runs
+        return sound and not job.failures(self.folder)

@@ -1,0 +1,116 @@
+"""Each job as its rule needs it: inputs, ticket and resources."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from headwise.jobs.base import Job, Ticket
+from headwise.jobs.model import FetchWeights, ModelJob
+from headwise.jobs.training import TrainEpoch
+from headwise.launch.command import pipeline_folder
+from headwise.launch.devices import Hardware
+from headwise.launch.job_size import job_size
+from headwise.launch.ledger import Ledger
+from headwise.plan.plan import Plan
+from headwise.typed import Typed
+
+SCHEDULE = "inputs/schedule.json"
+
+
+class Slot(Typed):
+    inputs: list[str]
+    ancient: list[str]
+    """Inputs whose time stamps say nothing, as after a copy."""
+    forced: str | None
+    """An output by which to have Snakemake run the job."""
+    ticket: str
+    env: str
+    mem_mb: int
+    minutes: int
+    gpus: int
+    threads: int | None
+    group: str | None
+
+
+class Schedule(Typed):
+    slots: dict[str, Slot]
+    figures: list[str]
+
+
+class Scheduler(NamedTuple):
+    plan: Plan
+    ledger: Ledger
+    due: set[str]
+    hardware: Hardware
+    epochs_per_job: int
+
+    def schedule(self) -> Schedule:
+        slots = {job.address: self._slot(job) for job in self.ledger.jobs}
+        for fetch in fetch_jobs(self.plan).values():
+            slots[fetch.address] = self._slot(fetch)
+        drawn = (path for path in self.ledger.makers if path.endswith((".png", ".pdf")))
+        return Schedule(slots=slots, figures=[self._path(path) for path in drawn])
+
+    def _slot(self, job: Job) -> Slot:
+        folder, on_model = self.ledger.folder, isinstance(job, ModelJob)
+        due = self._must_fetch(job) if isinstance(job, FetchWeights) else job.address in self.due
+        ancient = [] if due else self._newer_inputs(job)
+        inputs = [path for path in job.reads() if path not in ancient]
+        fetch = fetch_jobs(self.plan).get(job.model.label) if isinstance(job, ModelJob) else None
+        # A job that is current must not rerun just because its model is fetched for another.
+        if fetch and (due or (folder / fetch.receipt).exists()):
+            ancient.append(fetch.receipt)
+        ticket = Ticket(
+            folder=folder,
+            job=job.model_dump_json(),
+            key=self.ledger.keys.get(job.address, ""),
+            after=[own.receipt for own in self.ledger.upstream(job)],
+        )
+        env = "torch-cuda" if job.env == "torch" and self.hardware.device == "cuda" else job.env
+        size = job_size(job, self.plan)
+        return Slot(
+            inputs=list(map(self._path, inputs)),
+            ancient=list(map(self._path, ancient)),
+            forced=self._path(job.receipt) if due else None,
+            ticket=ticket.model_dump_json(),
+            env=str(pipeline_folder() / "envs" / f"{env}.yaml"),
+            mem_mb=size.mem_mb,
+            minutes=size.minutes,
+            gpus=self.hardware.gpus if on_model else 0,
+            threads=self.hardware.threads if on_model else 1,
+            group=self._group(job),
+        )
+
+    def _path(self, path: str) -> str:
+        return (self.ledger.folder / path).as_posix()
+
+    def _must_fetch(self, fetch: FetchWeights) -> bool:
+        users = (job for job in self.ledger.jobs if isinstance(job, ModelJob))
+        if not any(job.model.label == fetch.label and job.address in self.due for job in users):
+            return False
+        from headwise.tokens.hub import has_weights
+
+        return not has_weights(fetch.source, fetch.revision)
+
+    def _newer_inputs(self, job: Job) -> list[str]:
+        written = self._times([*job.writes(), job.receipt]).values()
+        return [p for p, time in self._times(job.reads()).items() if time > min(written, default=0)]
+
+    def _times(self, paths: list[str]) -> dict[str, float]:
+        times = {}
+        for path in paths:
+            with suppress(FileNotFoundError):
+                times[path] = (self.ledger.folder / path).lstat().st_mtime
+        return times
+
+    def _group(self, job: Job) -> str | None:
+        """Let consecutive epochs share an allocation, if the user has asked for that."""
+        if not isinstance(job, TrainEpoch) or self.epochs_per_job == 1:
+            return None
+        return f"epochs-{job.model.label}-{job.seed}-{(job.epoch - 1) // self.epochs_per_job}"
+
+
+def fetch_jobs(plan: Plan) -> dict[str, FetchWeights]:
+    return {
+        label: FetchWeights(label=label, source=model.source, revision=model.spec.revision)
+        for label, model in plan.hub_models().items()
+    }

@@ -1,0 +1,72 @@
+"""What a measure asks of a model for one row, and how the answers lead back to the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from headwise.models.spec import Numbers, Run
+
+if TYPE_CHECKING:
+    from headwise.models.requests import Request
+    from headwise.tokens.alignment import Encoded
+
+
+class Question(NamedTuple):
+    requests: Sequence[Request]
+    regions: Sequence[Sequence[int]] = ()
+    """Token positions to hand back with the answers."""
+    words_of: Encoded | None = None
+    """Hand back this input's sentence too, and the word of each token."""
+
+
+class Link(NamedTuple):
+    """A question as it is stored, for one row and model."""
+
+    row: int
+    model: str
+    item: str
+    label: str
+    flags: str
+    keys: list[str]
+    regions: list[list[int]]
+    sentence: str
+    token_words: list[int]
+
+
+class Answer(NamedTuple):
+    link: Link
+    numbers: list[Numbers]
+    """The answer to each of the question's requests."""
+
+
+class Token(NamedTuple):
+    text: str
+    piece: str
+    """As the vocabulary spells it, which shows whether it starts a word."""
+
+
+@dataclass
+class Answers:
+    """One measure's answers from one model at one epoch."""
+
+    run: Run
+    frame: pd.DataFrame
+    """The result's rows, with every column but `value`."""
+    links: Mapping[int, Link]
+    numbers: Mapping[str, Numbers]
+    vocabulary: Callable[[], list[Token]]
+
+    def to(self, link: Link) -> Answer:
+        return Answer(link, [self.numbers[key] for key in link.keys])
+
+    def by_row(self) -> Iterator[Answer]:
+        return (self.to(self.links[row]) for row in self.frame["row"])
+
+    def beside(self, records: Sequence[tuple[object, ...]], columns: Sequence[str]) -> pd.DataFrame:
+        """Join records that each start with the position of their row in `frame`."""
+        own = pd.DataFrame(records, columns=["index", *columns]).set_index("index")
+        return self.frame.join(own, how="inner")

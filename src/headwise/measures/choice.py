@@ -1,0 +1,71 @@
+"""Which of two wordings a model prefers in a region's place, and by how much."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from headwise.measures.answers import Answer, Question
+from headwise.measures.of_tokens import ScoredMeasure
+from headwise.study.fields import Pair, Text
+
+if TYPE_CHECKING:
+    from headwise.models.spec import ModelSpec
+    from headwise.plan.rows import Rows
+    from headwise.plan.sentences import Sentence
+
+
+class Choice(ScoredMeasure):
+    kind: Literal["choice"]
+    region: Text
+    between: Pair
+    """Two columns of words. The value is positive where the first is preferred."""
+
+    quantity = "The preference"
+    signed = True
+
+    def unit(self) -> str:
+        return f"Preference for {self.between[0]} over {self.between[1]} (bits)"
+
+    def phrase(self) -> str:
+        first, second = self.between
+        return f"preference for “{first}” over “{second}” in the place of “{self.region}”"
+
+    def method(self, models: Sequence[ModelSpec]) -> list[str]:
+        first, second = self.between
+        how = (
+            f"Each was put in the region's place, and the value is the surprisal of {second} minus "
+            f"that of {first}. The words after the region were not scored."
+        )
+        return [how, *super().method(models)]
+
+    def check_rows(self, rows: Rows) -> None:
+        rows.find(self.region, "region")
+        for column in self.between:
+            rows.put_in_place(column, self.region, "between")
+
+    def ask(self, sentence: Sentence) -> Question:
+        worded = [sentence.worded_as(column) for column in self.between]
+        tokens = [own.measured(column) for own, column in zip(worded, self.between, strict=True)]
+        for own, column in zip(worded, self.between, strict=True):
+            self.check_scored(own, column)
+        first, second = self.between
+        if worded[0].ids == worded[1].ids:
+            message = f"is the same as {first} to {sentence.card.label}, so the value is 0."
+            sentence.flag("same_words", second, message)
+        if len(tokens[0]) != len(tokens[1]):
+            message = (
+                f"has another number of tokens than {first} in {sentence.card.label}, and more "
+                "tokens tend to cost more bits whatever the words."
+            )
+            sentence.flag("pieces_differ", second, message)
+        return Question([self.scores(own) for own in worded], tokens)
+
+    def value(self, answer: Answer) -> float:
+        scored = list(zip(answer.numbers, answer.link.regions, strict=True))
+        if any(np.isnan(bits[tokens]).all() for bits, tokens in scored):
+            return np.nan
+        first, second = (self.total(bits, tokens) for bits, tokens in scored)
+        return second - first

@@ -1,0 +1,54 @@
+"""How uncertain a model is of the token with which a region starts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from headwise.measures.answers import Answer, Question
+from headwise.measures.of_tokens import TokenMeasure, flag_unscored
+from headwise.models.requests import TokenEntropy, TokenScores
+from headwise.study.fields import Text
+
+if TYPE_CHECKING:
+    from headwise.models.spec import ModelSpec
+    from headwise.plan.rows import Rows
+    from headwise.plan.sentences import Sentence
+
+
+class Entropy(TokenMeasure):
+    kind: Literal["entropy"]
+    region: Text
+
+    quantity = "Entropy"
+
+    def unit(self) -> str:
+        return "Entropy (bits)"
+
+    def phrase(self) -> str:
+        return f"entropy of the prediction for “{self.region}”"
+
+    def method(self, models: Sequence[ModelSpec]) -> list[str]:
+        sentences = ["Entropy is in bits, over the whole vocabulary, at the region's first token."]
+        if any(not model.causal for model in models):
+            sentences.append("For a masked model, that token and the rest of its word were masked.")
+        return sentences + super().method(models)
+
+    def check_rows(self, rows: Rows) -> None:
+        rows.find(self.region, "region")
+
+    def ask(self, sentence: Sentence) -> Question:
+        if flag_unscored(sentence, self.region):
+            return Question([])
+        if sentence.card.causal:
+            first = sentence.tokens(self.region)[0]
+            sentence.count(f"tokens before {self.region}", first)
+            return Question([TokenEntropy(sentence.ids[:first], first - 1)])
+        # The same input from which the token's surprisal is taken.
+        first = sentence.measured(self.region)[0]
+        scored = TokenScores(sentence.ids, "within_word", tuple(sentence.encoded.words))
+        return Question([TokenEntropy(scored.masked_at(first, sentence.mask_id), first)])
+
+    def value(self, answer: Answer) -> float:
+        return super().value(answer) if answer.numbers else math.nan

@@ -1,0 +1,70 @@
+"""What a model expects in a region's place, and how strongly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from headwise.measures.answers import Answer, Answers, Question
+from headwise.measures.of_tokens import TokenMeasure, flag_unscored
+from headwise.models.requests import LikelyTokens
+from headwise.study.fields import Text
+
+if TYPE_CHECKING:
+    from headwise.models.spec import ModelSpec
+    from headwise.plan.rows import Rows
+    from headwise.plan.sentences import Reader, Sentence
+
+
+class LikelyWords(TokenMeasure):
+    kind: Literal["likely_words"]
+    region: Text
+    count: Annotated[int, Field(ge=1, le=100)] = 5
+    """How many to list for each row."""
+
+    quantity = "The likeliest word's probability"
+    word_columns = ("rank", "word", "token", "probability", "bits")
+
+    def unit(self) -> str:
+        return "Probability of the likeliest word (0–1)"
+
+    def phrase(self) -> str:
+        return f"probability of the likeliest word in the place of “{self.region}”"
+
+    def method(self, models: Sequence[ModelSpec]) -> list[str]:
+        sentences = ["The candidates were single tokens, so a rare word counts by its first piece."]
+        if any(not model.causal for model in models):
+            sentences.append("For a masked model, the region was replaced by one mask token.")
+        return sentences + super().method(models)
+
+    def check_rows(self, rows: Rows) -> None:
+        rows.find(self.region, "region")
+
+    def check_model(self, model: Reader) -> None:
+        super().check_model(model)
+        model.keep_vocabulary()
+
+    def ask(self, sentence: Sentence) -> Question:
+        if flag_unscored(sentence, self.region):
+            return Question([])
+        first = sentence.tokens(self.region)[0]
+        if sentence.card.causal:
+            return Question([LikelyTokens(sentence.ids[:first], first - 1, self.count)])
+        return Question([LikelyTokens(sentence.masked(self.region).ids, first, self.count)])
+
+    def value(self, answer: Answer) -> float:
+        return float(2 ** -answer.numbers[0].reshape(2, -1)[1, 0]) if answer.numbers else math.nan
+
+    def words(self, answers: Answers) -> pd.DataFrame:
+        vocabulary = answers.vocabulary()
+        records = [
+            (index, rank, *vocabulary[int(token)], 2**-bits, bits)
+            for index, answer in enumerate(answers.by_row())
+            for numbers in answer.numbers
+            for rank, (token, bits) in enumerate(numbers.reshape(2, -1).T, 1)
+        ]
+        return answers.beside(records, self.word_columns)

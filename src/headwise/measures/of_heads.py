@@ -1,0 +1,79 @@
+"""What the measures share that have a value at every attention head."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from headwise.measures.base import ForwardMeasure, Measure
+from headwise.selection import parse_head
+from headwise.study.fields import Head, Text
+
+if TYPE_CHECKING:
+    from headwise.models.spec import ModelSpec, Numbers
+    from headwise.plan.rows import Rows
+    from headwise.plan.sentences import Reader, Sentence
+
+
+class HeadMeasure(ForwardMeasure):
+    source: Text = Field(alias="from")
+    head: Head = "mean"
+    mask_query: bool = False
+
+    @abstractmethod
+    def phrase_from(self, source: str) -> str:
+        """`source` is the attending region, quoted."""
+
+    def phrase_without_head(self) -> str:
+        return self.phrase_from(f"“{self.source}”" + " (masked)" * self.mask_query)
+
+    def phrase(self) -> str:
+        head = ", averaged over heads" if self.head == "mean" else f" at head {self.head}"
+        return self.phrase_without_head() + head
+
+    def method(self, models: Sequence[ModelSpec]) -> list[str]:
+        masked = ["The attending region was replaced by one mask token."] * self.mask_query
+        return ["Heads are named layer-head, counted from 1.", *masked, *super().method(models)]
+
+    def usual_epochs(self, epochs: list[str]) -> list[str]:
+        return [epochs[0], "0"]
+
+    def check_rows(self, rows: Rows) -> None:
+        rows.find(self.source, "from")
+
+    def check_model(self, model: Reader) -> None:
+        card, narrow = model.card, 'or leave the model out with "where: {model: …}"'
+        if not card.heads:
+            model.error(f"{card.label} has no attention heads. Use another model.")
+        layer, head = parse_head(self.head) or (0, 0)
+        if layer > card.layers or head > card.heads:
+            model.error(
+                f"{card.label} has no head {self.head}: it has {card.layers} layers of "
+                f"{card.heads} heads. Choose from 1-1 to {card.layers}-{card.heads}, {narrow}.",
+                "head",
+            )
+        if self.mask_query and (card.causal or card.tokenizer.mask_id is None):
+            model.error(f"{card.label} has no mask token. Remove this, {narrow}.", "mask_query")
+
+    def attending(self, sentence: Sentence) -> tuple[Sentence, tuple[int, ...]]:
+        """Return the sentence as the model sees it, and the attending tokens."""
+        seen = sentence.masked(self.source) if self.mask_query else sentence
+        return seen, seen.measured(self.source)
+
+    def at_heads(self, answers: Sequence[Numbers]) -> dict[str, Numbers]:
+        """Turn each request's row × layer × head into `value`, and any parts to keep beside it."""
+        return {"value": answers[0]}
+
+    def pooled(self, parts: Mapping[str, Numbers]) -> Numbers:
+        """Return the value from the parts at one head, or from their means over heads."""
+        return parts["value"]
+
+
+def with_heads(measure: Measure) -> HeadMeasure:
+    """Narrow the type of a measure that the check has found to have heads."""
+    if not isinstance(measure, HeadMeasure):
+        raise TypeError(f"{measure.kind} has no value at each head")
+    return measure

@@ -1,0 +1,91 @@
+"""Whether a SyntaxGym formula holds of each item."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from headwise.measures.answers import Answers, Question
+from headwise.measures.of_tokens import ScoredMeasure
+from headwise.problems import suggest
+from headwise.stimuli.prediction_formula import PredictionError, Reference, parse_prediction
+from headwise.study.fields import OneOrMore, Text
+
+if TYPE_CHECKING:
+    from headwise.models.spec import ModelSpec
+    from headwise.plan.rows import Rows
+    from headwise.plan.sentences import Sentence
+
+
+class Prediction(ScoredMeasure):
+    kind: Literal["prediction"]
+    formula: Text
+    condition: Text = "condition"
+    regions: OneOrMore[Text] | None = None
+    """The columns that, joined with spaces, make up the sentence; the formula counts from 1."""
+
+    quantity = "The pass rate"
+    binary = True
+    per_item = True
+
+    def unit(self) -> str:
+        return "Items passed (%)"
+
+    def phrase(self) -> str:
+        return f"share of items for which {self.formula} holds"
+
+    def method(self, models: Sequence[ModelSpec]) -> list[str]:
+        equal = ["Values within 0.001 bits count as equal."] * ("=" in self.formula)
+        return [*super().method(models), *equal]
+
+    def check_rows(self, rows: Rows) -> None:
+        """Every item needs each condition of the formula, once."""
+        if self.regions:
+            rows.tile(self.regions, "regions")
+        conditions = rows.label_by(self.condition, "condition")
+        try:
+            references = parse_prediction(self.formula).references
+        except PredictionError as error:
+            return rows.error(f"{error}.", "formula")
+        if conditions is None:
+            return None
+        count = len(self.regions or [])
+        for region, condition in references:
+            if region is not None and not 1 <= region <= count:
+                rows.error(f'there is no region {region}: "regions" lists {count}.', "formula")
+            if condition not in set(conditions):
+                choices = suggest(condition, conditions.unique())
+                rows.error(f'there is no condition "{condition}". {choices}', "formula")
+        needed = {condition for _, condition in references} & set(conditions)
+        for item, own in conditions.groupby(rows.items, sort=False):
+            for condition in sorted(needed):
+                if (times := int((own == condition).sum())) != 1:
+                    message = f'item {item} has "{condition}" {times} times. It needs exactly one.'
+                    rows.table.error(self.condition, message, own.index[:1])
+        return None
+
+    def ask(self, sentence: Sentence) -> Question:
+        regions = [sentence.tokens(column) for column in self.regions or [sentence.column]]
+        return Question([self.scores(sentence)], regions, words_of=sentence.encoded)
+
+    def values(self, answers: Answers) -> pd.DataFrame:
+        """1 where the formula holds, else 0; missing if a score is. An empty region scores 0."""
+        prediction = parse_prediction(self.formula)
+        links = {(link.item, link.label): link for link in answers.links.values()}
+        values, flags = [], []
+        for item in answers.frame["item"]:
+            bits: dict[Reference, float] = {}
+            seen: list[str] = []
+            for region, condition in prediction.references:
+                link, (scores,) = answers.to(links[item, condition])
+                whole = [token for token, word in enumerate(link.token_words) if word >= 0]
+                tokens = whole if region is None else link.regions[region - 1]
+                bits[region, condition] = self.total(scores, tokens)
+                seen += link.flags.split()
+            missing = np.isnan(list(bits.values())).any()
+            values.append(np.nan if missing else float(prediction.holds(bits)))
+            flags.append(" ".join(dict.fromkeys(seen + ["unscored"] * int(missing))))
+        return answers.frame.assign(flags=flags, value=values)

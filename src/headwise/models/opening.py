@@ -1,0 +1,66 @@
+"""Load a model, and run it packed if that gives its own numbers."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from headwise.models.loading import Purpose, Setup, load_model
+from headwise.models.networks import Network, PackedNetwork
+from headwise.models.packed_attention import IMPLEMENTATION
+from headwise.models.speedups import choose_products, speed_up_packed
+
+# Of the largest output. Rounding stays far below it, and a token in the wrong place far above.
+AGREEMENT = 1e-4
+
+
+def open_network(setup: Setup, purpose: Purpose, **options: Any) -> Network:
+    padded = Network(load_model(setup, purpose, **options), setup)
+    choose_products(padded.model, setup, trained=purpose == "classifier")
+    network = padded if setup.model.trust_remote_code else _packed(padded, purpose) or padded
+    setup.notes.layout = network.layout
+    return network
+
+
+def _packed(padded: Network, purpose: Purpose) -> Network | None:
+    """Packing needs tokens to meet in attention alone, and positions to be taken as given.
+
+    No list says where that holds, so try: on inputs that differ in length and share a prefix.
+    """
+    model, setup = padded.model, padded.setup
+    expected = _probe(padded, purpose)
+    model.set_attn_implementation(IMPLEMENTATION)
+    if model.config._attn_implementation == IMPLEMENTATION:
+        undo = speed_up_packed(model)
+        # RoBERTa's kind counts its positions from after the padding index.
+        for first_position in (0, setup.model.pad_id + 1):
+            packed = PackedNetwork(model, setup, first_position)
+            try:
+                found = _probe(packed, purpose)
+            except Exception:  # an architecture that cannot be packed fails in its own way
+                break
+            limit = AGREEMENT * expected.abs().max()
+            if found.shape == expected.shape and (found - expected).abs().max() <= limit:
+                return packed
+        undo.close()
+    model.set_attn_implementation("eager")
+    return None
+
+
+@torch.inference_mode()
+def _probe(network: Network, purpose: Purpose) -> torch.Tensor:
+    a, b, c, d = [token for token in range(5, 10) if token != network.setup.model.pad_id][:4]
+    batch = [(a, b, c, b), (a, d, c)]
+    if purpose == "classifier":
+        return network.class_logits(batch)
+    if purpose == "language_model":
+        rows, logits = network.token_logits(batch, np.array([[0, 0], [0, 3], [1, 1], [1, 2]]))
+        return logits[torch.from_numpy(rows)]
+    layers = [torch.zeros(1, device=network.setup.device)]  # a model may give no attention
+
+    def read(layer: object) -> None:
+        if isinstance(layer, torch.Tensor):
+            layers.append(layer[:, :, :3].flatten())
+
+    network.attend(batch, [read])
+    return torch.cat(layers)

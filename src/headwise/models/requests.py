@@ -1,0 +1,109 @@
+"""What a measure can ask of a model. Each request is answered with one flat array of numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from headwise.files import digest
+from headwise.models.spec import Ids
+
+Scoring = Literal["causal", "word_boundary", "original", "within_word"]
+
+
+class Vocabulary(NamedTuple):
+    mask_id: int | None = None
+    word_starts: Sequence[int] = ()
+    """The tokens that begin with a space, if a request moves the word boundaries."""
+
+
+@dataclass(frozen=True)
+class Request:
+    dump: ClassVar[str]
+    """Names the files of its answers. Requests of one name share their jobs."""
+
+    ids: Ids
+
+    @property
+    def key(self) -> str:
+        return digest([self.dump, vars(self)])
+
+    def passes(self) -> int:
+        """How often the model must read the input."""
+        return 1
+
+
+class AttentionRequest(Request):
+    """Answered for each layer and head in turn, by the model without its output layer."""
+
+
+@dataclass(frozen=True)
+class AttentionWeight(AttentionRequest):
+    """The mean over the source tokens of their attention, summed over the target tokens."""
+
+    dump = "attention"
+    source: Ids
+    target: Ids
+
+
+@dataclass(frozen=True)
+class AttentionSpread(AttentionRequest):
+    """The mean over the source tokens of their attention's entropy, in bits."""
+
+    dump = "spread"
+    source: Ids
+
+
+@dataclass(frozen=True)
+class AttentionMatrix(AttentionRequest):
+    """Attention from every token to every token."""
+
+    dump = "matrix"
+
+
+class TokenRequest(Request):
+    """Answered by the language-model head."""
+
+
+@dataclass(frozen=True)
+class TokenScores(TokenRequest):
+    """Every token's surprisal in bits. A token that cannot be scored is NaN, never 0."""
+
+    dump = "surprisal"
+    method: Scoring
+    words: Ids
+    """The tokenizer's word number of each token; -1 for one that the template adds."""
+
+    def passes(self) -> int:
+        return len(self.ids) if self.method in ("original", "within_word") else 1
+
+    def masked_at(self, position: int, mask_id: int) -> Ids:
+        """Hide a token, and under `within_word` the later pieces of its word too."""
+        word = self.words[position]
+        count = self.words[position:].count(word) if self.method == "within_word" else 1
+        return (*self.ids[:position], *[mask_id] * count, *self.ids[position + count :])
+
+
+@dataclass(frozen=True)
+class TokenEntropy(TokenRequest):
+    """The entropy in bits of what the model predicts at a position: the next token, or the
+    one that is masked there."""
+
+    dump = "entropy"
+    position: int
+
+
+@dataclass(frozen=True)
+class LikelyTokens(TokenRequest):
+    """The most likely tokens at a position: their ids, and then their bits."""
+
+    dump = "likely"
+    position: int
+    count: int
+
+
+ATTENTION_REQUESTS: dict[str, type[AttentionRequest]] = {
+    kind.dump: kind for kind in (AttentionWeight, AttentionSpread, AttentionMatrix)
+}
+TOKEN_REQUESTS: dict[str, type[TokenRequest]] = {
+    kind.dump: kind for kind in (TokenScores, TokenEntropy, LikelyTokens)
+}

@@ -1,0 +1,93 @@
+"""What decides a model's numbers. Plain dataclasses, so that running one needs no Pydantic."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = tuple[int, ...]
+Numbers = NDArray[np.floating[Any]]
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["float32", "bfloat16"]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    label: str
+    revision: str
+    """The hub commit, or a digest of a folder's files."""
+    trust_remote_code: bool
+    causal: bool
+    layers: int
+    heads: int
+    pad_id: int
+    precision: Precision = "float32"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A model at one point of its training. Epoch 0 is the pretrained one."""
+
+    model: str
+    epoch: int
+    seed: int | None
+
+    @property
+    def checkpoint(self) -> str:
+        return f"seed-{self.seed}/epoch-{self.epoch}" if self.epoch else "pretrained"
+
+
+@dataclass
+class Notes:
+    """What a model job found out on its way, for the provenance."""
+
+    model: str
+    revision: str
+    device: str
+    hardware: str
+    threads: int
+    precision: str
+    versions: dict[str, str]
+    architecture: str | None = None
+    layout: str | None = None
+    matmul: str | None = None
+    caution: str | None = None
+    seed: int | None = None
+    epoch: int | None = None
+    loss: float | None = None
+
+    def stated(self) -> dict[str, object]:
+        """Epoch 0 has a loss of None; what does not apply to the job is left out."""
+        own = vars(self).items()
+        return {k: v for k, v in own if v is not None or (k == "loss" and self.epoch is not None)}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    classes: list[str]
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    adam_epsilon: float
+    weight_decay: float
+    schedule: Literal["linear", "constant"]
+    warmup_steps: int
+    clip_norm: float
+
+
+@dataclass(frozen=True)
+class Example:
+    row: int
+    side: str
+    label: str
+    ids: list[int]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    row: int
+    label: str
+    prediction: str
+    probability: float
+    label_probability: float

@@ -1,0 +1,204 @@
+"""Check the figures that a study lists, or choose some for it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from headwise.figures.specs import (
+    AlternativesFigure,
+    AnyFigure,
+    LossFigure,
+    Matrix,
+    MeansFigure,
+    ScanFigure,
+    TokensFigure,
+)
+from headwise.measures.of_heads import HeadMeasure
+from headwise.models.requests import AttentionMatrix
+from headwise.plan.design import Design
+from headwise.plan.dumps import Dumps
+from headwise.plan.measures import CheckedMeasure
+from headwise.plan.plan import PlannedAnalysis, alternative_sets
+from headwise.plan.scope import run_cell, spell_where
+from headwise.problems import suggest
+from headwise.selection import OUTCOME_LEVELS, select
+from headwise.study.schema import Figure
+
+MAX_PANELS = 24
+MAX_MATRIX_TOKENS = 100
+# How many of `by` go on the axes and into colour; the rest make panels.
+_WITHIN_PANEL = {"bars": 2, "lines": 2, "profile": 1, "heatmap": 0}
+
+
+def plan_figures(
+    design: Design,
+    measures: dict[str, CheckedMeasure],
+    analyses: dict[str, PlannedAnalysis],
+    dumps: Dumps,
+) -> dict[str, AnyFigure]:
+    figures: dict[str, AnyFigure] = {}
+    for name, figure in (design.file.study.figures or _default_figures(measures)).items():
+        design.file.entry("measures", figure.measure, ("figures", name, "measure"))
+        measure = measures.get(figure.measure)
+        if measure and (planned := _plan_figure(design, name, figure, measure, dumps)):
+            figures[name] = planned
+    for name, always in _always_drawn(design, measures, analyses):
+        while name.casefold() in map(str.casefold, figures):  # the study's own has taken it
+            name += "_"
+        figures[name] = always
+    return figures
+
+
+def _always_drawn(
+    design: Design, measures: dict[str, CheckedMeasure], analyses: dict[str, PlannedAnalysis]
+) -> Iterator[tuple[str, AnyFigure]]:
+    if design.file.study.training:
+        yield "training_loss", LossFigure(models=list(design.file.study.models))
+    for main, names in alternative_sets(analyses).items():
+        if main in analyses:
+            compared = AlternativesFigure(
+                measures={name: measures[analyses[name].measure].measure for name in names},
+                levels=measures[analyses[main].measure].scope.levels,
+                section=analyses[names[1]].section,
+            )
+            yield f"{main}_alternatives", compared
+    for name, analysis in analyses.items():
+        if analysis.procedure.per_head:
+            scanned = ScanFigure(
+                name=analysis.measure,
+                measure=measures[analysis.measure].measure,
+                levels=analysis.procedure.levels,
+                analysis=name,
+                section=analysis.section,
+            )
+            yield f"{name}_map", scanned
+
+
+def _varying(measure: CheckedMeasure) -> list[str]:
+    rows = measure.scope.rows
+    return [name for name in measure.scope.levels if name in rows and rows[name].nunique() > 1]
+
+
+def _default_figures(measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
+    figures = {}
+    for name, measure in measures.items():
+        traits, factors = measure.measure, _varying(measure)
+        if traits.of_classifier:
+            figures[f"{name}_by_epoch"] = Figure(kind="lines", measure=name, by=["epoch", "model"])
+            last = {"epoch": measure.scope.levels["epoch"][:1]}
+            figures[f"{name}_means"] = Figure(kind="bars", measure=name, where=last)
+            continue
+        figures[f"{name}_means"] = Figure(kind="bars", measure=name)
+        if traits.per_word:
+            figures[f"{name}_words"] = Figure(kind="profile", measure=name)
+        if isinstance(traits, HeadMeasure):
+            few = _fitting(measure, factors[:2], 0, most=4)
+            figures[f"{name}_heads"] = Figure(kind="heatmap", measure=name, by=few or ["model"])
+    return figures
+
+
+def _fitting(measure: CheckedMeasure, factors: list[str], within: int, most: int) -> list[str]:
+    """Return the leading factors that leave at most `most` panels."""
+    chosen, panels = factors[:within], 1
+    for factor in factors[within:]:
+        panels *= len(measure.scope.levels[factor])
+        if panels <= most:
+            chosen.append(factor)
+    return chosen
+
+
+def _plan_figure(
+    design: Design, name: str, figure: Figure, measure: CheckedMeasure, dumps: Dumps
+) -> MeansFigure | TokensFigure | None:
+    key, scope = ("figures", name), measure.scope
+    traits = measure.measure
+    if figure.kind in ("heatmap", "tokens") and not isinstance(traits, HeadMeasure):
+        needs = "a measure that has a value at each head, such as attention"
+        design.file.error(key, f"a {figure.kind} figure needs {needs}.")
+        return None
+    if figure.kind == "profile" and not traits.per_word:
+        needs = "a measure that has a value at each word, such as surprisal"
+        design.file.error(key, f"a profile figure needs {needs}.")
+        return None
+    choices = dict(scope.levels)
+    for column in {"row", "item"} & figure.where.keys():
+        choices[column] = list(scope.rows[column].astype(str).unique())
+    where = spell_where(design, figure.where, choices, (*key, "where"))
+    unknown = [column for column in figure.by or [] if column not in scope.levels]
+    for column in unknown:
+        message = f'"{column}" is not a factor. {suggest(column, scope.levels)}'
+        design.file.error((*key, "by"), message)
+    if where is None or unknown:
+        return None
+    known = {column: levels for column, levels in where.items() if column not in OUTCOME_LEVELS}
+    data = select(scope.observations(where), known)
+    if data.empty:
+        design.file.error((*key, "where"), "leaves nothing to draw. Loosen it.")
+        return None
+    if figure.kind == "tokens":
+        if len(known) < len(where):
+            message = 'its sentence is chosen before training. Pick one by "row", not by outcome.'
+            design.file.error((*key, "where"), message)
+        return TokensFigure(
+            name=figure.measure,
+            measure=traits,
+            levels=scope.levels,
+            matrices=_ask_matrices(design, key, measure, data, dumps),
+            title=figure.title,
+            section=figure.section,
+        )
+    varying = [factor for factor in _varying(measure) if data[factor].nunique() > 1]
+    within = _WITHIN_PANEL[figure.kind]
+    by = figure.by or _fitting(measure, varying, within, most=4)
+    # Models and epochs are never averaged together unseen.
+    by = by + [c for c in ("model", "epoch") if c not in by and data[c].nunique() > 1]
+    panels = [column for column in by[within:] if column in data]
+    if figure.by and name in design.file.study.figures and panels:
+        count = data.groupby(panels).ngroups
+        if count > MAX_PANELS:
+            design.file.error(key, f'it would have {count} panels. Narrow it with "where".')
+    return MeansFigure(
+        kind=figure.kind,
+        name=figure.measure,
+        measure=traits,
+        levels=scope.levels,
+        by=by or ["model"],
+        where=where,
+        title=figure.title,
+        section=figure.section,
+    )
+
+
+def _ask_matrices(
+    design: Design, key: tuple[str, str], measure: CheckedMeasure, data: pd.DataFrame, dumps: Dumps
+) -> list[Matrix]:
+    """Ask for the first chosen sentence's attention between every two tokens, per run."""
+    row = int(data["row"].iloc[0])
+    chosen = set(zip(data["model"], data["epoch"], data["seed"], strict=True))
+    matrices = []
+    for run in measure.scope.runs:
+        reader = measure.readers.get(run.model)
+        if tuple(run_cell(run).values()) not in chosen or not reader or row not in reader.inputs:
+            continue
+        encoded, backend = reader.inputs[row].encoded, reader.card.tokenizer.backend
+        if len(encoded.ids) > MAX_MATRIX_TOKENS:
+            design.file.error(
+                key, f"its sentence has over {MAX_MATRIX_TOKENS} tokens. Pick another."
+            )
+            continue
+        request = AttentionMatrix(tuple(encoded.ids))
+        dumps.ask(run, [request])
+        matrices.append(
+            Matrix(
+                run=run,
+                model=reader.card.spec(design.file.study.precision),
+                sentence=encoded.sentence,
+                tokens=[
+                    encoded.token_text(number) or str(backend.id_to_token(token))
+                    for number, token in enumerate(encoded.ids)
+                ],
+                token_words=encoded.word_numbers(),
+                key=request.key,
+            )
+        )
+    return matrices

@@ -1,0 +1,61 @@
+"""Turn a plan into its jobs, each after those whose files it reads."""
+
+from collections.abc import Iterator
+
+from headwise.jobs.analyses import Analyse
+from headwise.jobs.base import Job
+from headwise.jobs.figures import DrawFigures
+from headwise.jobs.measures import CollectPredictions, Heads, Values, Words
+from headwise.jobs.model import ModelJob
+from headwise.jobs.report import WriteReport
+from headwise.jobs.training import KeepWeights, PredictUntrained, TrainEpoch
+from headwise.measures.of_heads import HeadMeasure
+from headwise.models.spec import Device, Run
+from headwise.plan.plan import Plan, PlannedTraining
+
+
+def plan_jobs(plan: Plan, device: Device) -> list[Job]:
+    jobs = list(_training(plan, plan.training, device)) if plan.training else []
+    jobs += [dump.model_copy(update={"device": device}) for dump in plan.dumps]
+    for name, planned in plan.measures.items():
+        if isinstance(planned.measure, HeadMeasure):
+            jobs.append(Heads(name=name, planned=planned))
+        if planned.measure.word_columns:
+            jobs.append(Words(name=name, planned=planned))
+        jobs.append(Values(name=name, planned=planned))
+    jobs += [
+        Analyse(name=name, measure=own.measure, procedure=own.procedure, columns=own.columns)
+        for name, own in plan.analyses.items()
+    ]
+    figures = DrawFigures(figures=plan.figures)
+    # One file stands for each job, since the rules can declare only those with a fixed name.
+    results = [job.writes()[0] for job in [*jobs, figures] if job.makes_results]
+    on_models = [job for job in jobs if isinstance(job, ModelJob)]
+    notes = [job.notes for job in sorted(on_models, key=lambda job: job.notes.split("/")[0])]
+    return [*jobs, figures, WriteReport(plan=plan, results=results, notes=notes)]
+
+
+def _training(plan: Plan, training: PlannedTraining, device: Device) -> Iterator[Job]:
+    runs, last = [], training.recipe.epochs
+    measured = {dump.run for dump in plan.dumps}
+    for label, model in plan.models.items():
+        for seed in training.keys.seeds:
+            untrained = PredictUntrained(
+                model=model.spec,
+                source=model.source,
+                device=device,
+                parameters=model.parameters,
+                tokens=training.tokens[label],
+                examples=training.examples[label],
+                seed=seed,
+                epoch=0,
+                classes=training.recipe.classes,
+            )
+            yield untrained
+            shared = untrained.model_dump(exclude={"epoch", "classes"})
+            for epoch in range(1, last + 1):
+                yield TrainEpoch(**shared, epoch=epoch, recipe=training.recipe)
+                if (run := Run(label, epoch, seed)) in measured or epoch == last:
+                    yield KeepWeights(run=run)
+            runs += [Run(label, epoch, seed) for epoch in range(last + 1)]
+    yield CollectPredictions(runs=runs, baselines=training.baselines)

@@ -1,0 +1,157 @@
+"""A measure's sentences as one model sees them, and what the measure asks of it."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+from headwise.measures.answers import Question
+from headwise.measures.base import ForwardMeasure
+from headwise.models.spec import Ids
+from headwise.plan.encoding import Input, Start, encode_rows
+from headwise.plan.rows import Rows
+from headwise.stimuli.regions import Span
+from headwise.tokens.alignment import Encoded
+from headwise.tokens.model_card import ModelCard
+
+
+class _RowRefusedError(Exception):
+    pass
+
+
+class Reader:
+    """One model, reading one measure's rows."""
+
+    def __init__(self, rows: Rows, card: ModelCard, start: Start, trained: bool) -> None:
+        self.rows, self.card, self.trained = rows, card, trained
+        self.questions: dict[int, Question] = {}
+        self.flags: dict[int, list[str]] = defaultdict(list)
+        self.counts: dict[str, dict[int, int]] = defaultdict(dict)
+        """Token counts by row, such as a region's pieces, that could differ by condition."""
+        self.pieces: dict[str, list[str]] = {}
+        """The critical words and how the model splits them."""
+        self.vocabulary: str | None = None
+        self.inputs = encode_rows(rows.design, card, rows.sentences, start, rows.key)
+        self.reworded = {
+            column: encode_rows(
+                rows.design,
+                card,
+                {row: own[0] for row, own in found.items()},
+                start,
+                rows.key,
+                column,
+            )
+            for column, found in rows.wordings.items()
+        }
+
+    def error(self, message: str, *key: str) -> None:
+        self.rows.design.file.error((*self.rows.key, *key), message)
+
+    def keep_vocabulary(self) -> None:
+        """Store the text of every token, for a measure whose answers name some."""
+        self.vocabulary = self.rows.design.store("vocabulary", self.card.vocabulary_table())
+
+    def ask(self, measure: ForwardMeasure) -> None:
+        measure.check_model(self)
+        located = self.rows.spans
+        needed = [set(found) for found in located.values()]
+        needed += [set(found) for found in self.reworded.values()]
+        for row, own in self.inputs.items():
+            if all(row in found for found in needed):
+                spans = {column: found[row] for column, found in located.items()}
+                with suppress(_RowRefusedError):
+                    self.questions[row] = measure.ask(Sentence(self, row, own, spans))
+
+
+@dataclass
+class Sentence:
+    """One row's input. A region goes by the name of its column."""
+
+    reader: Reader
+    row: int
+    input: Input
+    spans: dict[str, Span]
+
+    def __post_init__(self) -> None:
+        if self.input.lost:
+            self._note("lost_characters")
+
+    @property
+    def card(self) -> ModelCard:
+        return self.reader.card
+
+    @property
+    def column(self) -> str:
+        """The sentence's own column, which stands for all of it."""
+        return self.reader.rows.design.file.study.columns.sentence
+
+    @property
+    def encoded(self) -> Encoded:
+        return self.input.encoded
+
+    @property
+    def ids(self) -> Ids:
+        return tuple(self.encoded.ids)
+
+    @property
+    def mask_id(self) -> int:
+        return self.card.tokenizer.mask_id or 0  # a model without one has been refused
+
+    def refuse(self, column: str, message: str) -> NoReturn:
+        self.reader.rows.table.error(column, message, [self.row])
+        raise _RowRefusedError
+
+    def flag(self, flag: str, column: str, message: str) -> None:
+        self._note(flag)
+        self.reader.rows.table.warn(column, message, [self.row])
+
+    def count(self, name: str, value: int) -> None:
+        """Have the check warn if this count differs between conditions."""
+        self.reader.counts[name][self.row] = value
+
+    def tokens(self, column: str) -> Ids:
+        """Return the positions of a region's tokens, unless the model cannot see all of it."""
+        span, label = self._span(column), self.card.label
+        if lost := [i for i in self.input.lost if span[0] <= i < span[1]]:
+            characters = "".join(self.encoded.sentence[i] for i in lost)
+            self.refuse(
+                column,
+                f"{label} has no token for {characters!r} in the measured words. Reword them, or "
+                "use a model that knows them.",
+            )
+        if self.encoded.overhangs(span):
+            message = f"a token of {label} reaches past this region's edge, and counts as inside."
+            self.flag("token_overhang", column, message)
+        return tuple(self.encoded.tokens_in(span))
+
+    def measured(self, column: str) -> Ids:
+        """As `tokens`, for a region whose split into pieces bears on the value."""
+        tokens, (start, end) = self.tokens(column), self._span(column)
+        self.count(f"pieces of {column}", len(tokens))
+        words = self.encoded.sentence[start:end]
+        if words not in self.reader.pieces and self.ids[tokens[0]] != self.card.tokenizer.mask_id:
+            self.reader.pieces[words] = [self.encoded.token_text(token) for token in tokens]
+        return tokens
+
+    def is_spaced(self, column: str) -> bool:
+        (start, end), edges = self._span(column), f" {self.encoded.sentence} "
+        return edges[start] == edges[end + 1] == " "
+
+    def masked(self, column: str) -> "Sentence":
+        """Return the sentence with one mask token in a region's place."""
+        self.tokens(column)
+        hidden = self.encoded.masked(self._span(column), self.mask_id)
+        return replace(self, input=self.input._replace(encoded=hidden))
+
+    def worded_as(self, column: str) -> "Sentence":
+        """Return the sentence with a column's words in the place that `Rows` has put them."""
+        _, span = self.reader.rows.wordings[column][self.row]
+        return replace(self, input=self.reader.reworded[column][self.row], spans={column: span})
+
+    def _note(self, flag: str) -> None:
+        if flag not in self.reader.flags[self.row]:
+            self.reader.flags[self.row].append(flag)
+
+    def _span(self, column: str) -> Span:
+        whole = {self.column: (0, len(self.encoded.sentence))}
+        return (whole | self.spans)[column]

@@ -1,0 +1,127 @@
+"""Check a whole study, and return the plan from which Snakemake builds its jobs."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from headwise.figures.specs import TokensFigure
+from headwise.files import file_sha256
+from headwise.models.requests import AttentionMatrix
+from headwise.plan.analyses import check_alternatives, plan_analysis
+from headwise.plan.design import Design, read_design
+from headwise.plan.dumps import INPUTS_PER_SHARD, Dumps
+from headwise.plan.encoding import describe_models
+from headwise.plan.figures import plan_figures
+from headwise.plan.measures import CheckedMeasure, check_measure
+from headwise.plan.plan import Plan, PlannedModel, PlannedStimuli, Revisions
+from headwise.plan.published import plan_published
+from headwise.plan.training import plan_training
+from headwise.problems import Findings, InputError, Problem
+from headwise.study.load import StudyFile, load_study
+from headwise.tokens.model_card import ModelCard
+
+
+@dataclass
+class Checked:
+    plan: Plan
+    design: Design
+    measures: dict[str, CheckedMeasure]
+
+
+def check_study(
+    path: Path, shard_size: int = INPUTS_PER_SHARD, revisions: Revisions | None = None
+) -> Checked:
+    """Raise InputError, with every problem that can be found, unless the study can run."""
+    findings = Findings()
+    try:
+        file = load_study(path, findings)
+        cards = describe_models(file, revisions or {})
+        checked = check_design(read_design(file), cards, shard_size)
+    except InputError as error:
+        if error.problems != findings.errors:
+            findings.absorb(error)
+        raise InputError(findings.errors) from None
+    checked.plan.sha256 = {own.name: file_sha256(own) for own in (path, checked.design.path)}
+    checked.plan.versions = {
+        **{name: version(name) for name in ("headwise", "snakemake", "tokenizers")},
+        "transformers (tokenizing)": version("transformers"),
+    }
+    return checked
+
+
+def check_design(
+    design: Design, cards: dict[str, ModelCard], shard_size: int = INPUTS_PER_SHARD
+) -> Checked:
+    file, study = design.file, design.file.study
+    wheres = [measure.where for measure in study.measures.values()]
+    for where in [{}] if study.training or not wheres else wheres:
+        design.check_levels(where)
+    training, test_rows = None, None
+    if study.training:
+        training, test_rows = plan_training(design, study.training, cards) or (None, None)
+    if not study.measures and not any(key[0] == "measures" for key in file.lines if key[1:]):
+        file.error(("measures",), "is empty. Add a measure, such as cost: {kind: surprisal}.")
+    dumps = Dumps()
+    checked = {n: check_measure(design, n, cards, test_rows, dumps) for n in study.measures}
+    measures = {name: own for name, own in checked.items() if own}
+    attempted = {name: plan_analysis(design, name, measures) for name in study.analyses}
+    analyses = {name: own for name, own in attempted.items() if own}
+    check_alternatives(design, analyses)
+    figures = plan_figures(design, measures, analyses, dumps)
+    published = study.published and plan_published(design, study.published, measures, analyses)
+    _refuse_names_alike(file)
+    file.findings.raise_errors()
+
+    jobs = dumps.plan(design, cards, shard_size)
+    for figure in figures.values():
+        for matrix in figure.matrices if isinstance(figure, TokensFigure) else []:
+            matrix.dumps = dumps.files(matrix.run, [AttentionMatrix.dump])
+    specs = {label: card.spec(study.precision) for label, card in cards.items()}
+    plan = Plan(
+        name=file.path.stem,
+        title=study.title or file.path.stem,
+        description=study.description,
+        device=study.device,
+        precision=study.precision,
+        stimuli=_describe_stimuli(design),
+        models={
+            label: PlannedModel(
+                spec=specs[label],
+                source=card.source,
+                asked=study.models[label].revision,
+                parameters=card.parameters,
+            )
+            for label, card in cards.items()
+        },
+        training=training,
+        dumps=jobs,
+        measures={name: own.planned(design, dumps, specs) for name, own in measures.items()},
+        analyses=analyses,
+        figures=figures,
+        published=published,
+        warnings=[Problem(Path(w.file).name, w.place, w.message) for w in file.findings.warnings],
+        sha256={},
+        versions={},
+    )
+    return Checked(plan, design, measures)
+
+
+def _describe_stimuli(design: Design) -> PlannedStimuli:
+    return PlannedStimuli(
+        file=design.path.name,
+        read_as=design.table.read_as,
+        rows=len(design.frame),
+        sentences=int(design.frame["sentence"].nunique()),
+        items=int(design.frame["item"].nunique()),
+        factors=design.file.study.factors,
+        table=design.store("stimuli", design.frame.reset_index()),
+    )
+
+
+def _refuse_names_alike(file: StudyFile) -> None:
+    """Names become files, and the usual disks of macOS and Windows ignore letter case."""
+    for section in ("models", "measures", "analyses", "figures"):
+        seen: dict[str, str] = {}
+        for name in getattr(file.study, section):
+            if (other := seen.setdefault(name.casefold(), name)) != name:
+                file.error((section, name), f'differs from "{other}" only in case. Rename one.')

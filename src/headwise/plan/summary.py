@@ -1,0 +1,81 @@
+"""What `headwise check` shows of a study that can run."""
+
+import pandas as pd
+
+from headwise.plan.design import Design
+from headwise.plan.study import Checked
+from headwise.problems import counted
+
+CELLS_SHOWN = 32
+WORDS_SHOWN = 12
+
+
+def summarise(checked: Checked) -> str:
+    plan, design = checked.plan, checked.design
+    stimuli = plan.stimuli
+    lines = [
+        f"{plan.title}",
+        f"{stimuli.file} ({stimuli.read_as}): {counted(stimuli.rows, 'row')}, "
+        f"{counted(stimuli.sentences, 'distinct sentence')}, "
+        f"{counted(stimuli.items, 'item')}",
+        *_design_lines(design),
+        "",
+        "Models",
+    ]
+    for label, model in plan.models.items():
+        kind = "causal" if model.spec.causal else "encoder"
+        shape = f"{model.spec.layers} layers of {model.spec.heads} heads"
+        lines.append(f"  {label}: {model.source} ({kind}, {shape})")
+    if training := plan.training:
+        sides = ", ".join(f"{count:,} {side}" for side, count in training.sides.items() if count)
+        lines += ["", f"Split: {sides}"]
+    lines += ["", "Measures"]
+    for name, measure in checked.measures.items():
+        lines.append(f"  {name}: {measure.measure.kind}, {counted(len(measure.scope.rows), 'row')}")
+        for label, reader in measure.readers.items():
+            if reader.pieces:
+                lines.append(f"    {label} {_describe_pieces(reader.pieces)}")
+    if plan.analyses:
+        lines += ["", "Analyses"]
+    for name, analysis in plan.analyses.items():
+        lines.append(f"  {name}: {analysis.procedure.summary()}")
+    if warnings := design.file.findings.warnings:
+        lines += ["", f"{counted(len(warnings), 'warning')}, which the report will repeat:"]
+        lines += [f"  {warning}" for warning in warnings]
+    return "\n".join([*lines, "", "The study can run."])
+
+
+def _design_lines(design: Design) -> list[str]:
+    factors, frame = design.factors, design.frame
+    if not factors:
+        return []
+    levels = design.file.study.factors
+    cells = pd.MultiIndex.from_product([levels[name] for name in factors], names=factors)
+    counts = pd.MultiIndex.from_frame(frame[factors]).value_counts().reindex(cells, fill_value=0)
+    table = counts.rename("rows").reset_index(allow_duplicates=True).head(CELLS_SHOWN)
+    lines = ["", "Design", *(f"  {line}" for line in table.to_string(index=False).splitlines())]
+    if len(cells) > CELLS_SHOWN:
+        lines.append(f"  … and {counted(len(cells) - CELLS_SHOWN, 'more cell')}")
+    per_item = frame.drop_duplicates(["item", *factors]).groupby("item", sort=False).size()
+    short = per_item.index[per_item < per_item.max()]
+    repeats = [design.table.lines[row - 1] for row in frame.index[frame.duplicated()]]
+    lines += [
+        f"  Gaps: {counted(int((counts == 0).sum()), 'empty cell')}; {counted(len(short), 'item')} "
+        f"with fewer than {per_item.max()} cells{_examples(list(short))}",
+        f"  Duplicates: {counted(len(repeats), 'row')} with an earlier row's item, cell and "
+        f"sentence{_examples(repeats)}",
+    ]
+    return lines
+
+
+def _examples(values: list[object] | list[int]) -> str:
+    shown = ", ".join(map(str, values[:8])) + (", …" if len(values) > 8 else "")
+    return f" ({shown})" if values else ""
+
+
+def _describe_pieces(pieces: dict[str, list[str]]) -> str:
+    split = ["|".join(parts) for words, parts in pieces.items() if len(parts) > len(words.split())]
+    if not split:
+        return f"keeps all {len(pieces)} critical words whole"
+    shown = ", ".join(split[:WORDS_SHOWN]) + (", …" if len(split) > WORDS_SHOWN else "")
+    return f"splits {len(split)} of {len(pieces)} critical words: {shown}"

@@ -1,0 +1,52 @@
+"""A job's lines on the terminal, while all its other output goes to its log."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+SECONDS_BETWEEN_LINES = 10
+
+_console: int | None = None
+
+
+def log_to(log: str) -> None:
+    """Send all output, R's and torch's included, to `log`; `tell` still reaches the terminal."""
+    global _console
+    _console = os.dup(2)
+    with Path(log).open("w") as stream:
+        os.dup2(stream.fileno(), 1)
+        os.dup2(stream.fileno(), 2)
+
+
+def say(message: str) -> None:
+    """Write to the terminal, from outside any job."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def tell(message: str) -> None:
+    """Write to the terminal and to the log. Outside a job, say nothing."""
+    if _console is not None:
+        line = f"{message}\n".encode()
+        os.write(_console, line)
+        os.write(2, line)
+
+
+class Progress:
+    """Plain lines rather than a bar, since parallel jobs share one terminal or cluster log."""
+
+    def __init__(self, task: str, total: int, unit: str) -> None:
+        self._task, self._total, self._unit = task, total, unit
+        self._done = 0
+        self._started = self._told = time.monotonic()
+
+    def advance(self, count: int = 1) -> None:
+        self._done += count
+        now = time.monotonic()
+        status = f"  {self._task}: {self._done:,} of {self._total:,} {self._unit}"
+        if self._done >= self._total:
+            tell(f"{status}, in {now - self._started:.0f} s")
+        elif now - self._told >= SECONDS_BETWEEN_LINES:
+            left = (now - self._started) * (self._total / self._done - 1)
+            tell(f"{status}, about {left:.0f} s left")
+            self._told = now

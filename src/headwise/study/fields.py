@@ -1,0 +1,57 @@
+"""The kinds of value in a study file. They arrive as text, and are converted only here."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if repeated := [value for value in values if values.count(value) > 1]:
+        raise ValueError(f'"{repeated[0]}" is listed twice. Keep one')
+    return values
+
+
+def matching(pattern: str, advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f'"{value}" {advice}')
+        return value
+
+    return AfterValidator(check)
+
+
+def short_for(key: str) -> Any:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+Text = Annotated[str, Field(min_length=1)]
+Name = Annotated[
+    str, matching(r"\w[\w.-]{0,79}", "becomes a file name: use letters, digits, _ . and - only")
+]
+OneOrMore = Annotated[
+    list[T], Field(min_length=1), AfterValidator(_distinct), BeforeValidator(_listed)
+]
+Pair = Annotated[list[Text], Field(min_length=2, max_length=2), AfterValidator(_distinct)]
+Where = dict[str, OneOrMore[Text]]
+Head = Annotated[
+    str,
+    matching(r"mean|[1-9]\d*-[1-9]\d*", 'is no head. Write layer-head from 1, as 8-10, or "mean"'),
+]
+# Kept as text, since the last printed place sets the tolerance.
+Printed = Annotated[str, matching(r"-?\d*\.?\d+", "is not a number such as -0.218")]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, serialize_by_alias=True
+    )
