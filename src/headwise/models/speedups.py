@@ -44,7 +44,7 @@ def speed_up_packed(model: PreTrainedModel) -> ExitStack:
     """Closing the result puts the modules back as they were."""
     undo = ExitStack()
     for module in model.modules():
-        if type(module) in (nn.Linear, Conv1D, nn.Dropout):
+        if type(module) in (nn.Linear, Conv1D, nn.LayerNorm, nn.Dropout):
             undo.callback(_replace, module, module.forward)
             own = partial(_dropout, module) if type(module) is nn.Dropout else module.forward
             _replace(module, partial(_only_where_read, own))
