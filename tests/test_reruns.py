@@ -186,9 +186,9 @@ def test_a_passing_fault_in_r_is_tried_again(copy):
     study, out = copy
     slopes = {"formula": "value ~ GP + (1 + GP | item)", "simplify": True}
     edit_study(study, lambda own: own["analyses"]["a"].update(slopes))
-    # Without its usual packages, R cannot read the data.
-    output = rerun(study, out, status=1, env={"R_DEFAULT_PACKAGES": "NULL"})
-    one(output.splitlines(), "The analysis a of study failed", "read.csv")
+    without_stats = {"R_DEFAULT_PACKAGES": "utils,methods,graphics,grDevices"}
+    output = rerun(study, out, status=1, env=without_stats)
+    one(output.splitlines(), "The analysis a of study failed", "could not find function")
     assert "Traceback" not in output
     rerun(study, out)
     assert len(library.load_results(out / "study").coefficients["a"]) == 2

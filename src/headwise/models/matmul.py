@@ -49,6 +49,8 @@ def _emulated_bfloat16(
     rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
 ) -> torch.Tensor:
     """Round the factors, sum in float32 and round the result, as bfloat16 hardware does."""
+    if not torch.is_autocast_enabled("cpu"):  # as on that hardware, when a model is probed
+        return torch.nn.functional.linear(rows, weight, bias)
     rows, weight = rows.bfloat16().float(), weight.bfloat16().float()
     bias = None if bias is None else bias.bfloat16().float()
     with torch.autocast("cpu", enabled=False):
