@@ -11,13 +11,13 @@ import numpy as np
 import torch
 import transformers as tf
 from floor import Floor
-from headwise.models.opening import open_network
 from subjects import Row as Stimulus
 from subjects import Subject
 from timing import Row, in_turns, result, timed
 
 from headwise.models.attention import attention_answers
 from headwise.models.batches import padded, real_tokens
+from headwise.models.opening import open_network
 from headwise.models.requests import AttentionWeight, Scoring, TokenScores, Vocabulary
 from headwise.models.scores import token_scores
 from headwise.models.spec import Ids

@@ -5,9 +5,9 @@ dependencies:
   - r-lme4=2.0_6
   - r-lmertest=3.2_1
   - r-emmeans=2.0.4
-  - r-blme=1.0_7
   - rpy2=3.6.8
   - numpy=2.4.6
   - pandas=3.0.6
   - pyarrow=25.0.0
   - pydantic=2.14.1
+  - r-blme=1.0_7

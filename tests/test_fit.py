@@ -5,24 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from support import Worker, one, plain, read_tsv, refit, rscript_table, shared
-
-AB = {"A": ["z", "a"], "B": ["NA", "null"]}
-
-
-def design(levels, items, seed=0, item_sd=1.0):
-    generator = np.random.default_rng(seed)
-    data = pd.DataFrame(
-        product(map(str, range(items)), *levels.values()), columns=["item", *levels]
-    )
-    offsets = generator.normal(0, item_sd, items)[data["item"].astype(int)]
-    return data.assign(row=data.index + 1, value=offsets + generator.normal(size=len(data)))
-
-
-def analyse(r_env, folder, data, formula, levels, **changes):
-    settings = {"kind": "regression", "formula": formula, "levels": levels}
-    record = r_env("fitting.analyse", plain(data), settings | changes, str(folder))
-    return record, read_tsv(folder / "coefficients.tsv").set_index("term")
+from fits import AB, analyse, design
+from support import Worker, one, read_tsv, refit, rscript_table, shared
 
 
 @pytest.mark.parametrize("coding", ["half", "sum", "treatment"])
@@ -103,30 +87,16 @@ def test_a_singular_fit_is_reported_and_simplified_on_request(tmp_path, r_env):
     data = design(AB, 10)
     data["value"] -= data.groupby("item")["value"].transform("mean")
     record, found = analyse(r_env, tmp_path, data, "value ~ A + (1 | item)", AB)
-    assert set(found["flags"]) == {"singular"}
+    assert (record["flags"], found["flags"]["A"].split()[0]) == (["singular"], "singular")
     one(record["cautions"], "singular")
     assert "boundary (singular) fit" in (tmp_path / "summary.txt").read_text()
 
     formula = "value ~ A * B + (A * B | item)"
     record, found = analyse(r_env, tmp_path, design(AB, 10, seed=3), formula, AB, simplify=True)
-    assert "number of observations" in record["steps"][0]["why"]
+    assert "unidentifiable" in record["steps"][0]["why"]
     assert record["formula"] != record["asked"]
     assert np.allclose(refit(r_env, tmp_path), found[["estimate", "se"]])
     assert "Corr" not in record["summary"]
-
-
-def test_an_all_correct_cell_withholds_the_tests_that_need_it(tmp_path, r_env):
-    data = design(AB, 40, item_sd=0.7)
-    perfect = (data["A"] == "z") & (data["B"] == "NA")
-    data["value"] = ((data["value"] > 0) | perfect).astype(float)
-    options = {"family": "binomial", "comparisons": [{"compare": "A", "within": ["B"]}]}
-    record, found = analyse(r_env, tmp_path, data, "value ~ A * B + (1 | item)", AB, **options)
-    assert found[["estimate", "se", "p"]].isna().all(axis=None)
-    one(record["cautions"], "all right", "A = z, B = NA (n = 40)")
-    assert [test["p"] is None for test in record["contrasts"]] == [True, False]
-    # Without the interaction, the other three cells determine everything.
-    _, found = analyse(r_env, tmp_path, data, "value ~ A + B + (1 | item)", AB, family="binomial")
-    assert found["p"].notna().all()
 
 
 def test_an_error_in_r_is_a_failure_even_where_a_cell_is_all_right(tmp_path, r_env):
@@ -153,7 +123,6 @@ def test_an_empty_cell_is_not_a_null_effect(tmp_path, r_env):
     ("change", "reason"),
     [
         (lambda data: data.assign(value=1.0), "Every row has the value 1"),
-        (lambda data: data.assign(value=(data["A"] == "z") * 1.0), "Every cell is all right"),
         (lambda data: data[data["A"] == "z"], "Every row has A = z"),
         (lambda data: data[:0], "No row"),
     ],

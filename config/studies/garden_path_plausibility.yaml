@@ -26,17 +26,22 @@ measures:
     {kind: surprisal, region: MainVerb, bos: false, where: {model: gpt2}}
   bert_surprisal: {kind: surprisal, region: MainVerb, where: {model: bert}}
 
+# The items come in pairs that swap their verbs, so the pair is what is sampled.
 analyses:
   dobj:
     title: Attention from the noun to the first verb
     measure: dobj
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
     coding: half
     follow_up: [GP, Cue, Length]
   nsubj:
     title: Attention from the noun to the main verb
     measure: nsubj
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
     coding: half
     follow_up: [GP, Cue, Length]
 
@@ -46,67 +51,77 @@ analyses:
     section: Beyond the paper
     alternative_to: dobj
     measure: dobj_unmasked
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
   dobj_slopes:
-    title: Attention from the noun to the first verb, with by-item slopes
+    title: Attention from the noun to the first verb, by the mixed model's own tests
     section: Beyond the paper
     alternative_to: dobj
     measure: dobj
-    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
     simplify: true
   nsubj_unmasked:
     title: Attention from the noun to the main verb, unmasked
     section: Beyond the paper
     alternative_to: nsubj
     measure: nsubj_unmasked
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
   nsubj_slopes:
-    title: Attention from the noun to the main verb, with by-item slopes
+    title: Attention from the noun to the main verb, by the mixed model's own tests
     section: Beyond the paper
     alternative_to: nsubj
     measure: nsubj
-    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
     simplify: true
   gpt2_surprisal:
     title: gpt2's surprisal at the main verb
     section: Beyond the paper
     measure: gpt2_surprisal
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
   gpt2_surprisal_no_bos:
     title: gpt2's surprisal at the main verb, without BOS
     section: Beyond the paper
     alternative_to: gpt2_surprisal
     measure: gpt2_surprisal_no_bos
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
   bert_surprisal:
     title: BERT's pseudo-surprisal at the main verb
     section: Beyond the paper
     alternative_to: gpt2_surprisal
     measure: bert_surprisal
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + GP * Cue * Length || pair) + (1 | item)
+    simplify: true
+    errors: by_item
   dobj_scan:
     title: Attention from the noun to the first verb, at every head
     section: Beyond the paper
     measure: dobj
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 | pair)
     heads: all
   nsubj_scan:
     title: Attention from the noun to the main verb, at every head
     section: Beyond the paper
     measure: nsubj
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 | pair)
     heads: all
   dobj_unmasked_scan:
     title: Attention from the noun to the first verb, unmasked, at every head
     section: Beyond the paper
     measure: dobj_unmasked
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 | pair)
     heads: all
   nsubj_unmasked_scan:
     title: Attention from the noun to the main verb, unmasked, at every head
     section: Beyond the paper
     measure: nsubj_unmasked
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 | pair)
     heads: all
 
 figures:

@@ -30,13 +30,17 @@ analyses:
   dobj:
     title: Attention from the noun to the first verb
     measure: dobj
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
     coding: half
     follow_up: [GP, Cue, Length]
   nsubj:
     title: Attention from the noun to the main verb
     measure: nsubj
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
     coding: half
     follow_up: [GP, Cue, Length]
 
@@ -46,44 +50,54 @@ analyses:
     section: Beyond the paper
     alternative_to: dobj
     measure: dobj_unmasked
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
   dobj_slopes:
-    title: Attention from the noun to the first verb, with by-item slopes
+    title: Attention from the noun to the first verb, by the mixed model's own tests
     section: Beyond the paper
     alternative_to: dobj
     measure: dobj
-    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
     simplify: true
   nsubj_unmasked:
     title: Attention from the noun to the main verb, unmasked
     section: Beyond the paper
     alternative_to: nsubj
     measure: nsubj_unmasked
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
   nsubj_slopes:
-    title: Attention from the noun to the main verb, with by-item slopes
+    title: Attention from the noun to the main verb, by the mixed model's own tests
     section: Beyond the paper
     alternative_to: nsubj
     measure: nsubj
-    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
     simplify: true
   gpt2_surprisal:
     title: gpt2's surprisal at the main verb
     section: Beyond the paper
     measure: gpt2_surprisal
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
   gpt2_surprisal_no_bos:
     title: gpt2's surprisal at the main verb, without BOS
     section: Beyond the paper
     alternative_to: gpt2_surprisal
     measure: gpt2_surprisal_no_bos
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
   bert_surprisal:
     title: BERT's pseudo-surprisal at the main verb
     section: Beyond the paper
     alternative_to: gpt2_surprisal
     measure: bert_surprisal
-    formula: value ~ GP * Cue * Length + (1 | item)
+    formula: value ~ GP * Cue * Length + (1 + (GP + Cue + Length)^2 || item)
+    simplify: true
+    errors: by_item
   dobj_scan:
     title: Attention from the noun to the first verb, at every head
     section: Beyond the paper

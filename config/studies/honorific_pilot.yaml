@@ -46,7 +46,7 @@ analyses:
     title: Accuracy at epoch 1 (the paper's table C)
     measure: accuracy
     where: {epoch: 1}
-    formula: value ~ model * control * NP1 * NP2 + (1 + model | sentence)
+    formula: value ~ model * control * NP1 * NP2 + (1 + model || item)
     coding: sum
     simplify: true
     comparisons: [{compare: model, within: [control, NP1, NP2]}]
@@ -54,7 +54,7 @@ analyses:
     title: Accuracy at epochs 1 and 2 (the paper's table E)
     measure: accuracy
     where: {epoch: [1, 2]}
-    formula: value ~ model * epoch * control + (1 + model * epoch | sentence)
+    formula: value ~ model * epoch * control + (1 + model * epoch || item)
     coding: sum
     simplify: true
     comparisons: [{compare: epoch, within: [model, control]}]
@@ -62,7 +62,8 @@ analyses:
     title: Attention preference at epoch 1 (the paper's table F)
     measure: preference
     where: {epoch: 1, models_agree: yes}
-    formula: value ~ model * control * outcome + (1 + model | sentence)
+    formula: value ~ model * control * outcome + (1 + model * outcome || item) + (1 | sentence)
+    errors: by_item
     coding: sum
     levels: {outcome: [incorrect, correct]}
     simplify: true
@@ -73,7 +74,8 @@ analyses:
     title: Attention preference at epoch 2 (the paper's table G)
     measure: preference
     where: {epoch: 2, models_agree: yes}
-    formula: value ~ model * control * outcome + (1 + model | sentence)
+    formula: value ~ model * control * outcome + (1 + model * outcome || item) + (1 | sentence)
+    errors: by_item
     coding: sum
     levels: {outcome: [incorrect, correct]}
     simplify: true
@@ -84,7 +86,7 @@ analyses:
     measure: accuracy
     test: welch
     where: {epoch: 2, control: NP1}
-    comparisons: [{compare: NP2, within: [model, NP1]}]
+    comparisons: [{compare: NP2, within: [model, NP1], adjust: none}]  # the paper names no correction
 
 figures:
   figure1_accuracy:
@@ -92,7 +94,7 @@ figures:
   figure2_preference_epoch_1:
     kind: bars
     measure: preference
-    by: [outcome, control, model]
+    by: [outcome, model]
     where: {epoch: 1, models_agree: yes}
   figure3_preference_epoch_2:
     kind: bars

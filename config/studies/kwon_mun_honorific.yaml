@@ -84,7 +84,31 @@ analyses:
     measure: accuracy
     test: welch
     where: {epoch: 30, control: NP1}
-    comparisons: [{compare: NP2, within: [model, NP1]}]
+    comparisons: [{compare: NP2, within: [model, NP1], adjust: none}]  # the paper names no correction
+
+  # The rest is not in the paper. Tables C and E have the by-item test beside each of their own.
+  table_F_by_item:
+    title: Attention preference at epoch 1, with by-item slopes and tests
+    section: Beyond the paper
+    alternative_to: table_F
+    measure: preference
+    where: {epoch: 1, models_agree: yes}
+    formula: value ~ model * control * outcome + (1 + model * outcome || item) + (1 | sentence)
+    coding: sum
+    levels: {outcome: [incorrect, correct]}
+    simplify: true
+    errors: by_item
+  table_G_by_item:
+    title: Attention preference at epoch 30, with by-item slopes and tests
+    section: Beyond the paper
+    alternative_to: table_G
+    measure: preference
+    where: {epoch: 30, models_agree: yes}
+    formula: value ~ model * control * outcome + (1 + model * outcome || item) + (1 | sentence)
+    coding: sum
+    levels: {outcome: [incorrect, correct]}
+    simplify: true
+    errors: by_item
 
 figures:
   figure1_accuracy:
@@ -92,7 +116,7 @@ figures:
   figure2_preference_epoch_1:
     kind: bars
     measure: preference
-    by: [outcome, control, model]
+    by: [outcome, model]
     where: {epoch: 1, models_agree: yes}
   figure3_preference_epoch_30:
     kind: bars
@@ -164,6 +188,14 @@ published:
     - {analysis: table_G, term: "model:outcome", estimate: 7.24, se: 2.75, statistic: 2.63}
     - {analysis: table_G, term: "control:outcome", estimate: -8.99, se: 3.54, statistic: -2.54}
     - {analysis: table_G, term: "model:control:outcome", estimate: 6.08, se: 2.75, statistic: 2.21}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP1, NP1: H, NP2: H}, sign: negative, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP1, NP1: H, NP2: NH}, sign: positive, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP1, NP1: NH, NP2: H}, sign: negative, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP1, NP1: NH, NP2: NH}, sign: negative, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP2, NP1: H, NP2: H}, sign: negative, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP2, NP1: H, NP2: NH}, sign: negative, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP2, NP1: NH, NP2: H}, sign: negative, significant: true}
+    - {analysis: table_C, contrast: [KoBERT, KoGPT-2], within: {control: NP2, NP1: NH, NP2: NH}, sign: negative, significant: true}
     - {analysis: table_E, contrast: [1, 30], within: {model: KoGPT-2, control: NP1}, statistic: -8.21}
     - {analysis: table_E, contrast: [1, 30], within: {model: KoGPT-2, control: NP2}, statistic: -9.95}
     - {analysis: table_E, contrast: [1, 30], within: {model: KoBERT, control: NP1}, statistic: 1.20}

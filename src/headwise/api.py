@@ -21,15 +21,13 @@ from headwise.plan.encoding import describe_models
 from headwise.plan.in_memory import InMemory
 from headwise.plan.study import check_design
 from headwise.problems import Findings, RunError
+from headwise.stats.results import NUMBERS
 from headwise.stimuli.grid import Grid, cell_text
 from headwise.study.load import StudyFile, validate_study
 from headwise.tables import read_parquet, read_tsv
 
 _ROW = "headwise row"
-_NUMBERS = (
-    *("estimate", "se", "df", "statistic", "p", "p_adjusted", "p_corrected", "family_size"),
-    *("ci_low", "ci_high", "layer", "head"),
-)
+_NUMBERS = (*NUMBERS, "p_corrected", "family_size", "layer", "head")
 
 
 class _Tables(Mapping[str, pd.DataFrame]):

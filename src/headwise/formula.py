@@ -69,18 +69,18 @@ class Formula:
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*self.predictors, *self.groups]))
 
-    def without(self, column: str) -> "Formula":
-        """Return the formula for data in which `column` has one level."""
+    def without(self, *columns: str) -> "Formula":
+        """Return the formula for data in which each of `columns` has one level."""
 
         def reduced(terms: Iterable[Term]) -> tuple[Term, ...]:
-            shorter = (tuple(v for v in term if v.column != column) for term in terms)
+            shorter = (tuple(v for v in term if v.column not in columns) for term in terms)
             return tuple(_distinct(term for term in shorter if term))
 
         random = (replace(effect, slopes=reduced(effect.slopes)) for effect in self.random)
         return replace(
             self,
             fixed=reduced(self.fixed),
-            intercept=self.intercept or (Variable(column),) in self.fixed,
+            intercept=self.intercept or any((Variable(own),) in self.fixed for own in columns),
             random=tuple(effect for effect in random if effect.slopes or effect.intercept),
         )
 

@@ -18,7 +18,7 @@ def scan(frame, values, settings):
     frame = pd.DataFrame(frame)
     block = HeadBlock(frame, {"value": np.array(values)})
     started = time.perf_counter()
-    tests, record = scan_heads([block], frame["row"], Scan(**settings))
+    tests, record = scan_heads([block], frame[["row"]], Scan(**settings))
     return tests.to_dict("list"), record.model_dump(), time.perf_counter() - started
 
 

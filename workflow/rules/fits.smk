@@ -13,6 +13,7 @@ rule fit:
     output:
         reported(f"{FIT}/coefficients.tsv", table="coefficients", of="{analysis}"),
         reported(f"{FIT}/contrasts.tsv", table="contrasts", of="{analysis}"),
+        f"{FIT}/omnibus.tsv",
         multiext(f"{FIT}/", "cells.tsv", "summary.txt", "data.csv", "refit.R", "fit.json"),
         fits.receipt,
     log:

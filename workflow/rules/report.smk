@@ -37,6 +37,7 @@ rule report:
         f"{STUDY}/provenance.json",
         f"{STUDY}/tables/coefficients.tex",
         reported(f"{STUDY}/tables/coefficients.xlsx", table="workbook", of="all analyses"),
+        f"{STUDY}/tables/accuracy.tsv",
         reporting.receipt,
     log:
         f"{STUDY}/logs/report.log",

@@ -9,9 +9,10 @@ from headwise.tables import write_tsv
 snakemake: Snakemake
 
 with running(WriteReport, snakemake) as (job, folder):
-    page, reproduction, provenance, latex, workbook = (folder / path for path in job.writes())
+    page, reproduction, provenance, latex, workbook, accuracy = map(folder.joinpath, job.writes())
     results = Results(job.plan, folder, job.notes)
     write_tsv(results.reproduction, reproduction)
+    write_tsv(results.accuracy_tests, accuracy)
     write_json(results.provenance(), provenance)
     write_text(latex_tables(results), latex)
     write_workbook(results, workbook)

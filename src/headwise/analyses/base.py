@@ -44,6 +44,7 @@ class Procedure(Typed, ABC, Generic[R]):
     coding: str = "half"
     comparisons: list[Comparison] = Field(default=[])
     follow_up: list[str] = Field(default=[])
+    equivalence: float | None = None
 
     @classmethod
     @abstractmethod
@@ -93,6 +94,6 @@ class Procedure(Typed, ABC, Generic[R]):
         """Return the family that holds a contrast between two levels."""
         for entry in self.comparisons:
             has_levels = set(contrast) <= set(self.levels.get(entry.compare, []))
-            if has_levels and set(entry.within) == set(within):
+            if has_levels and not entry.weights and set(entry.within) == set(within):
                 return entry
         return None

@@ -13,6 +13,7 @@ from headwise.formula import Formula
 from headwise.progress import Progress
 from headwise.report import claims
 from headwise.selection import follow_up_folder, select
+from headwise.stats.design import with_inputs
 from headwise.stats.fit import FILES, Fitting, write_fit
 from headwise.stats.r_session import RSession
 from headwise.stats.results import Fit
@@ -28,10 +29,14 @@ class InR(Procedure[Fit]):
     record = "fit.json"
 
     family: Literal["gaussian", "binomial"] = "gaussian"
+    of_classifier: bool = False
 
     @abstractmethod
     def fit(self, fitting: Fitting) -> None:
         """Fill in `fitting.fit`."""
+
+    def draw(self, r: RSession, fit: Fit, folder: Path) -> None:
+        """Save any picture of the fit that R has just made."""
 
     def files(self) -> list[str]:
         folders = ["", *(f"{follow_up_folder(*part)}/" for part in self._parts())]
@@ -39,7 +44,7 @@ class InR(Procedure[Fit]):
 
     def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> Fit:
         data = select(read_parquet(values).merge(columns, on="row", validate="m:1"), self.where)
-        data = data.astype(dict.fromkeys(self.levels, str))
+        data = with_inputs(data.astype(dict.fromkeys(self.levels, str)), self.of_classifier)
         progress, r = Progress(folder.name, 1 + len(self._parts()), "fits"), RSession()
 
         def fit(procedure: InR, rows: pd.DataFrame, formula: Formula, folder: Path) -> Fit:
@@ -52,6 +57,7 @@ class InR(Procedure[Fit]):
             return fitting.fit
 
         whole = fit(self, data, self.parsed, folder)
+        self.draw(r, whole, folder)
         plain = self.model_copy(update={"comparisons": [], "cautions": []})
         for factor, level in self._parts():
             inside, rows = follow_up_folder(factor, level), data[data[factor] == level]
@@ -65,14 +71,15 @@ class InR(Procedure[Fit]):
         return Fit.read(folder / self.record)
 
     def method_notes(self) -> list[str]:
-        holm = "Pairwise comparisons were Holm-adjusted over each declared family."
-        return [holm] * bool(self.comparisons)
+        notes = {
+            "holm": "Comparisons were Holm-adjusted over each declared family.",
+            "none": "Comparisons that are marked as unadjusted were not corrected.",
+        }
+        return [notes[entry.adjust] for entry in self.comparisons]
 
     def tell(self, result: Fit, finding: Finding, quantity: str) -> None:
         scale = self.parsed.response.function
-        claims.tell_fit(
-            finding, result, self.levels, self.coding, quantity + f" ({scale})" * bool(scale)
-        )
+        claims.Telling(finding, result, self, quantity + f" ({scale})" * bool(scale)).tell()
         if scale := "log-odds" if result.logistic else scale:
             finding.subject += f"; estimates are on the {scale} scale"
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 import pandas as pd
 
 from headwise.analyses.in_r import InR
+from headwise.files import replacing
 from headwise.formula import Formula
+from headwise.plan.inference import check_inputs, warn_of_structure
 from headwise.selection import OUTCOME_LEVELS, describe_cell
 from headwise.stats.coding import CODINGS
-from headwise.stats.fit import Fitting
+from headwise.stats.fit import RESIDUALS, Fitting
+from headwise.stats.r_session import RSession
 from headwise.stats.regress import regress
 from headwise.stats.results import Comparison, Fit
 from headwise.stats.simplify import RULE
@@ -20,6 +23,12 @@ if TYPE_CHECKING:
     from headwise.plan.analysis_check import AnalysisCheck
     from headwise.study.schema import Analysis
 
+BY_ITEM_METHOD = (
+    "The by-item test uses cluster-robust (CR2) standard errors with Satterthwaite's degrees of "
+    "freedom (Bell & McCaffrey 2002; Pustejovsky & Tipton 2018); in a balanced design it is the "
+    "one-sample t test of each item's own effect."
+)
+
 
 class Regression(InR):
     unused_keys = ("permutations", "seed")
@@ -27,6 +36,7 @@ class Regression(InR):
 
     kind: Literal["regression"] = "regression"
     simplify: bool = False
+    by_item: bool = False
 
     @classmethod
     def is_asked_by(cls, analysis: Analysis) -> bool:
@@ -40,12 +50,13 @@ class Regression(InR):
         comparisons = check.comparisons(formula)
         if analysis.comparisons is None:
             comparisons = [_within_its_partners(factor, factors, formula) for factor in factors]
+        check.limit(comparisons)
         _check_terms(check, formula, data)
-        if check.sound and check.family != "binomial" and not analysis.simplify:
-            _warn_of_saturation(check, formula, data)
         _warn_of_empty_cells(check, [factor for factor in factors if factor in data], data)
         check.warn_of_pooling([formula.columns], data)
-        _warn_of_repeats(check, formula, data)
+        _warn_of_epoch_0(check, data)
+        if check.sound:
+            warn_of_structure(check, formula, data, check_inputs(check, formula, data))
         return cls(
             formula=formula.render(),
             levels=check.levels,
@@ -55,18 +66,32 @@ class Regression(InR):
             comparisons=comparisons,
             follow_up=analysis.follow_up or [],
             family=check.family,
+            of_classifier=check.measure.measure.of_classifier,
             simplify=analysis.simplify,
+            by_item=analysis.errors == "by_item",
+            equivalence=analysis.equivalence,
         )
 
     def fit(self, fitting: Fitting) -> None:
-        regress(fitting, self.coding, self.simplify, self.comparisons)
+        regress(fitting, self)
+
+    def files(self) -> list[str]:
+        return [*super().files(), RESIDUALS]
+
+    def draw(self, r: RSession, fit: Fit, folder: Path) -> None:
+        with replacing(folder / RESIDUALS) as scratch:
+            r.draw_residuals(scratch, fit.status == "ok")
 
     def method(self, result: Fit) -> str:
         return f"{result.formula}, as a {result.method}, factors {CODINGS[self.coding]}"
 
     def method_notes(self) -> list[str]:
         unadjusted = "Follow-up fits within one level of a factor were not adjusted."
-        return [RULE] * self.simplify + super().method_notes() + [unadjusted] * bool(self.follow_up)
+        return [
+            *[BY_ITEM_METHOD, *[RULE] * self.simplify, *super().method_notes()],
+            *[unadjusted] * bool(self.follow_up),
+            *["Equivalence was tested by two one-sided tests."] * bool(self.equivalence),
+        ]
 
 
 def _within_its_partners(factor: str, factors: list[str], formula: Formula) -> Comparison:
@@ -80,6 +105,9 @@ def _check_terms(check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> 
         not check.measure.measure.binary or formula.response.function
     ):
         check.error("family", "binomial needs a value of 0 or 1, as accuracy and predictions have.")
+    if check.family == "binomial" and check.analysis.errors == "by_item":
+        advice = "Remove it; the by-item test is given beside each of its own."
+        check.error("errors", f"a logistic fit reports its model's tests. {advice}")
     slopes = [term for effect in formula.random for term in effect.slopes]
     for variable in {variable for term in [*formula.fixed, *slopes] for variable in term}:
         if variable.function and variable.column in check.levels:
@@ -99,24 +127,6 @@ def _check_terms(check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> 
             check.error("formula", f"{group} has one row per level. Remove its random effect.")
 
 
-def _warn_of_saturation(check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> None:
-    """lmer refuses a term with as many random effects as rows; say so before the models run."""
-    parts = {"": (formula, data)}
-    for factor in set(check.analysis.follow_up or []) & set(data.columns):
-        parts[f" within {factor}"] = formula.without(factor), data[data[factor] == data[factor][0]]
-    for name, (own, rows) in sorted(parts.items()):
-        for effect in own.random:
-            widths = ([len(check.levels.get(v.column, "..")) - 1 for v in t] for t in effect.slopes)
-            each = effect.intercept + sum(map(math.prod, widths))
-            known = effect.correlated and set(effect.group) <= set(rows.columns)
-            if known and (count := each * rows.groupby(list(effect.group)).ngroups) >= len(rows):
-                check.design.file.warn(
-                    (*check.key, "formula"),
-                    f"the fit{name} has {count} random effects for {len(rows)} rows, so R will "
-                    'refuse it. Remove the highest slope, or add "simplify: true".',
-                )
-
-
 def _warn_of_empty_cells(check: AnalysisCheck, factors: list[str], data: pd.DataFrame) -> None:
     if not factors:
         return
@@ -126,21 +136,9 @@ def _warn_of_empty_cells(check: AnalysisCheck, factors: list[str], data: pd.Data
         check.design.file.warn(check.key, f"{len(empty)} of {len(cells)} cells are empty: {shown}.")
 
 
-def _warn_of_repeats(check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> None:
-    """Rows that repeat one observation shrink the standard errors for nothing."""
+def _warn_of_epoch_0(check: AnalysisCheck, data: pd.DataFrame) -> None:
     measure, untrained = check.measure.measure, "0" in set(data["epoch"])
     if data["seed"].nunique() > 1 and untrained and not measure.binary:
         check.caution("At epoch 0 all seeds are one pretrained model, whose values repeat.")
     if measure.of_classifier and untrained:
         check.caution("It includes epoch 0, where the classifier is random and scores by chance.")
-    once, model = data.drop_duplicates("row"), data["model"].iloc[0]
-    links = (link for link in check.measure.links if link.model == model and link.keys)
-    asked = {link.row: str((link.keys, link.regions)) for link in links}
-    own = [column for column in formula.columns if column in once and column != "row"]
-    questions = [asked.get(row, str(row)) for row in once["row"]]
-    twins = once[list(dict.fromkeys(["item", *own]))].assign(**{" asked": questions})
-    if repeats := int(twins.duplicated().sum()):
-        check.caution(
-            f"{repeats} of its {len(once)} rows repeat another row's sentence, words, item and "
-            'cell, which makes the standard errors too small. Keep one of each with "where".'
-        )

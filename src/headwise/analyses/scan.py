@@ -6,14 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 import pandas as pd
+from pydantic import Field
 
 from headwise.analyses.base import Procedure
 from headwise.formula import Formula
 from headwise.measures.heads import read_heads
 from headwise.measures.of_heads import HeadMeasure
+from headwise.plan.inference import check_inputs
+from headwise.problems import counted
 from headwise.report.numbers import number, p_statement
 from headwise.selection import OUTCOME_LEVELS, Where
 from headwise.stats.coding import CODINGS
+from headwise.stats.design import units_of
 from headwise.stats.results import ScanResult
 from headwise.tables import write_tsv
 
@@ -27,12 +31,21 @@ class Scan(Procedure[ScanResult]):
     rule = "scan"
     env = "figures"
     record = "scan.json"
-    unused_keys = ("family", "simplify", "follow_up", "comparisons", "alternative_to")
+    unused_keys = (
+        "family",
+        "simplify",
+        "errors",
+        "equivalence",
+        "follow_up",
+        "comparisons",
+        "alternative_to",
+    )
     per_head = True
 
     kind: Literal["scan"] = "scan"
     permutations: int
     seed: int
+    unit: list[str] = Field(default=["item"])
 
     @classmethod
     def is_asked_by(cls, analysis: Analysis) -> bool:
@@ -51,6 +64,8 @@ class Scan(Procedure[ScanResult]):
         if obstacle and check.sound:
             check.error("heads", f"the by-item permutation test cannot be used: {obstacle}.")
         check.warn_of_pooling([formula.columns], data)
+        if check.sound:
+            check_inputs(check, formula, data)
         return cls(
             formula=formula.render(),
             levels=check.levels,
@@ -59,6 +74,7 @@ class Scan(Procedure[ScanResult]):
             coding=check.analysis.coding,
             permutations=check.analysis.permutations,
             seed=check.analysis.seed,
+            unit=list(units_of(data, formula)[0]),
         )
 
     def files(self) -> list[str]:
@@ -67,7 +83,7 @@ class Scan(Procedure[ScanResult]):
     def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> ScanResult:
         from headwise.stats.scan import scan_heads  # it needs scipy, which only its env has
 
-        tests, result = scan_heads(read_heads(values), columns["row"], self)
+        tests, result = scan_heads(read_heads(values), columns, self)
         write_tsv(tests, folder / "heads.tsv")
         return result
 
@@ -79,16 +95,17 @@ class Scan(Procedure[ScanResult]):
 
     def method(self, result: ScanResult) -> str:
         return (
-            f"t tests of each item's contrasts at every head, factors {CODINGS[self.coding]}; each "
-            f"term was corrected over heads by the largest |t| in {self.permutations:,} random "
-            f"sign flips of the items (seed {self.seed}; Nichols & Holmes 2002), and not over terms"
+            f"t tests of each {result.unit}'s contrasts at every head, factors "
+            f"{CODINGS[self.coding]}; each term was corrected over heads by the largest |t| in "
+            f"{self.permutations:,} random sign flips by {result.unit} (seed {self.seed}; Nichols "
+            "& Holmes 2002), and not over terms"
         )
 
     def tell(self, result: ScanResult, finding: Finding, quantity: str) -> None:
         for term in result.terms:
             best, count = term.strongest, len(term.surviving)
             if not best:
-                finding.other.append(f"{term.term}: no head varies with it.")
+                finding.other.append(f"{term.term} is not testable: no head varies with it.")
                 continue
             text = (
                 f"{term.term}: {count or 'none'} of {result.heads} heads after correction; the "
@@ -104,8 +121,13 @@ def _obstacle(formula: Formula, levels: Where, data: pd.DataFrame) -> str:
     terms = {frozenset(term) for term in formula.fixed}
     if not factors or not formula.intercept or formula.response.function:
         return "it needs an untransformed value, an intercept and at least one factor"
-    if others := [group for group in formula.groups if group != "item"]:
-        return f"it treats items as the only random unit, and the formula also has {others[0]}"
+    unit, *others = units_of(
+        data if "seed" in formula.groups else data.drop(columns="seed"), formula
+    )
+    name = ":".join(unit)
+    if others:
+        other = ":".join(others[0])
+        return f"it treats {name} as the only random unit, and the formula also has {other}"
     for factor in factors:
         if factor not in levels:
             return f"{factor} is a number, and it takes factors only"
@@ -113,13 +135,13 @@ def _obstacle(formula: Formula, levels: Where, data: pd.DataFrame) -> str:
             return f'{factor} has {len(levels[factor])} levels; choose two with "where"'
     if any(len(term) > 1 and term - {part} not in terms for term in terms for part in term):
         return "an interaction needs its lower-order terms; cross the factors with *"
-    cells = data.drop_duplicates(["item", *factors]).groupby("item", sort=False).size()
+    cells = data.drop_duplicates([*unit, *factors]).groupby(list(unit), sort=False).size()
     if len(short := cells[cells < 2 ** len(factors)]):
         return (
-            f"every item needs all {2 ** len(factors)} cells of {' × '.join(factors)}, and item "
-            f"{short.index[0]} has {short.iloc[0]}; a factor that varies between items cannot be "
-            "permuted within them"
+            f"every {name} needs all {2 ** len(factors)} cells of {' × '.join(factors)}, and "
+            f"{name} {short.index[0]} has {short.iloc[0]}; a factor that varies between items "
+            "cannot be permuted within them"
         )
     if len(cells) < 6:
-        return f"with {len(cells)} items no result can reach p < .05; it needs six or more"
+        return f"with {counted(len(cells), name)} no result can reach p < .05; it needs six or more"
     return ""

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 import pandas as pd
 
 from headwise.analyses.in_r import InR
 from headwise.formula import Formula, Variable
+from headwise.plan.inference import check_inputs
+from headwise.stats import trust
+from headwise.stats.by_item import BY_ITEM
 from headwise.stats.fit import Fitting
 from headwise.stats.r_script import HEADER, RScript, r_string, string_vector
 from headwise.stats.results import Fit
@@ -17,26 +21,16 @@ if TYPE_CHECKING:
     from headwise.study.schema import Analysis
 
 UNTESTABLE = "not estimable: too few rows, or no variation"
-_WELCH = """\
-welch <- function(compare, within) {
-  pairs <- combn(levels(data[[compare]]), 2)
-  grid <- expand.grid(c(list(contrast = seq_len(ncol(pairs))), lapply(data[within], levels)))
-  tests <- t(sapply(seq_len(nrow(grid)), function(i) {
-    inside <- Reduce(`&`, lapply(within, function(f) data[[f]] == grid[i, f]), TRUE)
-    sides <- split(data$value[inside], data[[compare]][inside])[pairs[, grid$contrast[i]]]
-    test <- tryCatch(t.test(sides[[1]], sides[[2]]), error = function(e) NULL)
-    if (is.null(test) || !is.finite(test$statistic)) return(rep(NA_real_, 5))
-    c(-diff(test$estimate), test$stderr, test$parameter, test$statistic, test$p.value)
-  }))
-  colnames(tests) <- c("estimate", "SE", "df", "statistic", "p")
-  grid$contrast <- paste(pairs[1, ], "-", pairs[2, ])[grid$contrast]
-  cbind(grid, tests, p_adjusted = p.adjust(tests[, "p"], "holm"))
-}"""
+PAIRED = (
+    "Welch's test takes rows as independent, but here an item has several. Go by the by-item test, "
+    'or fit a regression with "errors: by_item".'
+)
+_WELCH = Path(__file__).with_suffix(".R").read_text(encoding="utf-8").strip()
 
 
 class Welch(InR):
     unused_keys = (
-        *("formula", "family", "coding", "simplify", "follow_up"),
+        *("formula", "family", "coding", "simplify", "errors", "equivalence", "follow_up"),
         *("heads", "permutations", "seed", "alternative_to"),
     )
 
@@ -58,7 +52,15 @@ class Welch(InR):
     @classmethod
     def plan(cls, check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> Self:
         comparisons = check.comparisons(formula)
+        check.limit(comparisons)
+        if any(own.weights for own in comparisons):
+            check.error("comparisons", 'a Welch test has no "weights". Use a regression for them.')
         check.warn_of_pooling([[own.compare, *own.within] for own in comparisons], data)
+        known = ([column for column in own.within if column in data] for own in comparisons)
+        if any(data.duplicated(["item", *within]).any() for within in known):
+            check.caution(PAIRED)
+        if check.sound:
+            check_inputs(check, formula, data)
         return cls(
             formula=formula.render(),
             levels=check.levels,
@@ -66,6 +68,7 @@ class Welch(InR):
             cautions=check.cautions,
             comparisons=comparisons,
             family=check.family,
+            of_classifier=check.measure.measure.of_classifier,
         )
 
     def fit(self, fitting: Fitting) -> None:
@@ -75,16 +78,19 @@ class Welch(InR):
         fitting.start(script)
         fit.method = "Welch's two-sample t tests"
         calls = [
-            f"tests <- welch({r_string(script.names[entry.compare])}, "
-            f"{string_vector([script.names[column] for column in entry.within])})"
+            f"family <- welch({r_string(script.names[entry.compare])}, "
+            f'{string_vector([script.names[column] for column in entry.within])}, "{entry.adjust}")'
             for entry in self.comparisons
         ]
-        shown = [f"{call}\nprint(tests, digits = 10)" for call in calls]
-        fitting.script = "\n\n".join([HEADER + script.preparation(), _WELCH, *shown]) + "\n"
-        fitting.run(_WELCH)
+        shown = [f"{call}\nprint(cbind(family$grid, family$tests), digits = 10)" for call in calls]
+        defined = f"units <- {fitting.units_in_r()}\n{_WELCH}"
+        parts = [HEADER + script.preparation(), BY_ITEM.strip(), defined, *shown]
+        fitting.script = "\n\n".join(parts) + "\n"
+        fitting.run(defined)
         for entry, call in zip(self.comparisons, calls, strict=True):
             fitting.run(call)
-            fitting.compare(script, entry, "welch_table", UNTESTABLE)
+            fitting.compare(entry, script, "family$tests", "family$grid", UNTESTABLE)
+        trust.judge_welch(fitting, self.of_classifier)
 
     def summary(self) -> str:
         return "Welch tests"

@@ -20,5 +20,5 @@ class WriteReport(Job):
         return self.results + self.notes
 
     def writes(self) -> list[str]:
-        tables = ["tables/coefficients.tex", "tables/coefficients.xlsx"]
+        tables = ["tables/coefficients.tex", "tables/coefficients.xlsx", "tables/accuracy.tsv"]
         return ["report.html", "reproduction.tsv", "provenance.json", *tables]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,16 @@ class Question(NamedTuple):
     """Token positions to hand back with the answers."""
     words_of: Encoded | None = None
     """Hand back this input's sentence too, and the word of each token."""
+
+    def identity(self, causal: bool, word_starts: Container[int]) -> str:
+        """Equal for questions that must have one value. A causal model never sees what follows."""
+        if not causal:
+            return str(([request.key for request in self.requests], self.regions))
+        ends = [max(tokens, default=0) for tokens in self.regions]
+        if len(ends) != len(self.requests):
+            ends = [max(ends, default=len(own.ids)) for own in self.requests]
+        parts = [own.up_to(end, word_starts) for own, end in zip(self.requests, ends, strict=True)]
+        return str((parts, self.regions))
 
 
 class Link(NamedTuple):

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from headwise.models.spec import Notes
+from headwise.models.spec import Notes, Run
+from headwise.selection import select
 
 SHORTCUT_PREFIX = "shortcut:"
+NEARLY_ALL = 0.95
 
 
 def join_predictions(epochs: Sequence[pd.DataFrame], records: Sequence[Notes]) -> pd.DataFrame:
@@ -22,6 +24,16 @@ def join_predictions(epochs: Sequence[pd.DataFrame], records: Sequence[Notes]) -
     frame["outcome"] = np.where(frame["prediction"] == frame["label"], "correct", "incorrect")
     kinds = frame.groupby(["row", "epoch", "seed"])["outcome"].transform("nunique")
     return frame.assign(models_agree=np.where(kinds == 1, "yes", "no"))
+
+
+def gives_one_answer(predictions: pd.DataFrame, run: Run) -> bool:
+    """Whether a trained classifier gives one label to nearly all, and to more than have it."""
+    own = select(predictions, {name: [str(level)] for name, level in vars(run).items()})
+    if not run.epoch or own.empty:
+        return False
+    answer = own["prediction"].mode().iloc[0]
+    others = (own["prediction"] != answer).mean()
+    return bool(others <= min(1 - NEARLY_ALL, (own["label"] != answer).mean() / 2))
 
 
 def loss_table(records: Sequence[Notes]) -> pd.DataFrame:

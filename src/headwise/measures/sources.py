@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from headwise.measures.answers import Answers, Link, Token
+from headwise.measures.outcomes import gives_one_answer
 from headwise.measures.registry import AnyMeasure
 from headwise.models.dumps import read_answers
 from headwise.models.spec import ModelSpec, Run
@@ -66,6 +67,8 @@ class Sources:
                 frame = frame.assign(seed=run.seed).merge(outcomes, on=keys, validate="1:1")
                 frame = select(frame, planned.outcomes).reset_index(drop=True)
             flags = pd.Series([links[row].flags for row in frame["row"]], dtype=str)
+            if predictions is not None and gives_one_answer(predictions, run):
+                flags = (flags + " one_answer").str.strip()
             numbers = read_answers(map(self.read, own.dumps))
             vocabulary = partial(self._vocabulary, run.model)
             yield Answers(run, frame.assign(flags=flags), links, numbers, vocabulary)

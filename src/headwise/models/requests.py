@@ -1,6 +1,6 @@
 """What a measure can ask of a model. Each request is answered with one flat array of numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
@@ -31,6 +31,11 @@ class Request:
         """How often the model must read the input."""
         return 1
 
+    def up_to(self, last: int, word_starts: Container[int]) -> object:
+        """The part that decides a causal model's answer, as far as it is read: up to the token
+        `last`, unless the request names its own tokens."""
+        return self.key
+
 
 class AttentionRequest(Request):
     """Answered for each layer and head in turn, by the model without its output layer."""
@@ -44,6 +49,9 @@ class AttentionWeight(AttentionRequest):
     source: Ids
     target: Ids
 
+    def up_to(self, last: int, word_starts: Container[int]) -> object:
+        return self.ids[: self.source[-1] + 1], self.source, self.target
+
 
 @dataclass(frozen=True)
 class AttentionSpread(AttentionRequest):
@@ -51,6 +59,9 @@ class AttentionSpread(AttentionRequest):
 
     dump = "spread"
     source: Ids
+
+    def up_to(self, last: int, word_starts: Container[int]) -> object:
+        return self.ids[: self.source[-1] + 1], self.source
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,10 @@ class TokenScores(TokenRequest):
 
     def passes(self) -> int:
         return len(self.ids) if self.method in ("original", "within_word") else 1
+
+    def up_to(self, last: int, word_starts: Container[int]) -> object:
+        following = self.ids[last + 1 : last + 2] if self.method == "word_boundary" else ()
+        return self.ids[: last + 1], all(token in word_starts for token in following)
 
     def masked_at(self, position: int, mask_id: int) -> Ids:
         """Hide a token, and under `within_word` the later pieces of its word too."""

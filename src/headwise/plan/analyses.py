@@ -11,6 +11,7 @@ from headwise.plan.plan import PlannedAnalysis
 from headwise.plan.scope import run_conditions, spell_where
 from headwise.problems import suggest
 from headwise.selection import OUTCOME_LEVELS, RUN_COLUMNS, present_levels
+from headwise.stats.design import QUESTION, with_inputs
 from headwise.stimuli.grid import fold
 from headwise.stimuli.table import looks_numeric
 
@@ -49,7 +50,10 @@ def plan_analysis(
     extra = _extra_columns(checker, formula, data["row"].unique().tolist())
     if not checker.sound or rows is None or where is None:
         return None
-    checker.where, data = where, data.merge(extra, on="row")
+    extra = extra.join(measure.inputs, on="row")
+    data = with_inputs(data.merge(extra, on="row"), measure.measure.of_classifier)
+    asked = [data["row"].map(measure.questions), data["model"], data["epoch"], data["seed"]]
+    checker.where, data[QUESTION] = where, data.groupby(asked).ngroup()
     _order_levels(checker, formula, data, where)
     return PlannedAnalysis(
         procedure=kind.plan(checker, formula, data),

@@ -1,5 +1,6 @@
 """One analysis under check: what its kind may ask of the study, and how it reports."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -12,7 +13,11 @@ from headwise.plan.measures import CheckedMeasure
 from headwise.problems import suggest
 from headwise.stats.results import Comparison
 from headwise.stimuli.grid import fold
+from headwise.stimuli.table import match_level
+from headwise.study.fields import Weights
 from headwise.study.schema import Analysis
+
+MAX_COMPARISONS = 1000
 
 
 @dataclass
@@ -77,8 +82,56 @@ class AnalysisCheck:
                 self.require_factor(column, formula, "comparisons")
             if entry.compare in within or len(self.levels.get(entry.compare, "..")) < 2:
                 self.error("comparisons", f"{entry.compare} has nothing to be compared with here.")
-            planned.append(Comparison(compare=entry.compare, within=within))
+            weights = {
+                name: self._weights(name, own, entry.compare)
+                for name, own in (entry.weights if entry.compare in self.levels else {}).items()
+            }
+            planned.append(
+                Comparison(
+                    compare=entry.compare, within=within, weights=weights, adjust=entry.adjust
+                )
+            )
         return planned
+
+    def _weights(self, name: str, given: Weights, factor: str) -> dict[str, float]:
+        levels = self.levels[factor]
+        weights, order = dict.fromkeys(levels, 0.0), f"{factor} has {', '.join(levels)} here"
+        if isinstance(given, list) and len(given) != len(levels):
+            self.error(
+                "comparisons", f"{name} has {len(given)} weights, and {order}. Give one each."
+            )
+            return weights
+        named = dict(zip(levels, given, strict=True)) if isinstance(given, list) else given
+        found = {match_level(text, levels) or text: weight for text, weight in named.items()}
+        if unknown := [text for text in found if text not in levels]:
+            self.error(
+                "comparisons", f'{name} weighs "{unknown[0]}". {suggest(unknown[0], levels)}'
+            )
+        elif len(found) < len(named):
+            self.error("comparisons", f"{name} names a level twice. Keep one.")
+        elif not any(found.values()):
+            self.error(
+                "comparisons", f"all the weights of {name} are 0. Set levels against others."
+            )
+        elif abs(total := sum(found.values())) > 1e-9 * max(found.values()):
+            advice = "Make them sum to 0; a third can be written 1/3."
+            self.error("comparisons", f"the weights of {name} sum to {total:.3g}. {advice}")
+        return weights | found
+
+    def limit(self, comparisons: Sequence[Comparison]) -> None:
+        def size(column: str) -> int:
+            return len(self.levels.get(column, ()))
+
+        count = sum(
+            (len(own.weights) or math.comb(size(own.compare), 2)) * math.prod(map(size, own.within))
+            for own in comparisons
+        )
+        if count > MAX_COMPARISONS:
+            self.error(
+                "comparisons",
+                f"it would make {count:,} comparisons, over the limit of {MAX_COMPARISONS:,}. List "
+                'those that you need under "comparisons", or none with "comparisons: []".',
+            )
 
     def warn_of_pooling(self, tested: Sequence[Sequence[str]], data: pd.DataFrame) -> None:
         """`tested` has the columns of each test."""

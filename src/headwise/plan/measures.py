@@ -6,6 +6,7 @@ import pandas as pd
 
 from headwise.measures.answers import Link, Question
 from headwise.measures.base import ForwardMeasure
+from headwise.measures.of_tokens import ScoredMeasure
 from headwise.measures.registry import AnyMeasure
 from headwise.measures.sources import PlannedMeasure, RunDumps
 from headwise.models.spec import ModelSpec
@@ -15,6 +16,7 @@ from headwise.plan.encoding import Start
 from headwise.plan.rows import Rows
 from headwise.plan.scope import Scope, measure_scope
 from headwise.plan.sentences import Reader
+from headwise.stats.design import input_column
 from headwise.study.yaml_text import Key
 from headwise.tokens.model_card import ModelCard
 
@@ -29,6 +31,10 @@ class CheckedMeasure:
     """All the rows that it reads; a measure of items reads several for each of its own."""
     readers: dict[str, Reader] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
+    inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """For each row, a number per model that is equal where the values must be."""
+    questions: pd.Series = field(default_factory=pd.Series)
+    """The same, of the whole sentence and for all models at once."""
 
     def planned(self, design: Design, dumps: Dumps, models: dict[str, ModelSpec]) -> PlannedMeasure:
         kinds = {
@@ -72,9 +78,33 @@ def check_measure(
     else:
         for model in scope.levels["model"]:
             checked.links += _links(rows, model, dict.fromkeys(rows.numbers, Question([])), {})
+    _number_inputs(checked, design)
     if measure.per_item:
         scope.keep_one_row_per_item()
     return checked
+
+
+def _number_inputs(checked: CheckedMeasure, design: Design) -> None:
+    frame, training = design.frame.loc[checked.table_rows], design.file.study.training
+    whole = frame["sentence"].copy()
+    if checked.measure.of_classifier and training and design.table.has(training.label):
+        whole += "\t" + design.table.column(training.label)
+    if checked.measure.per_item:
+        whole = frame["item"]
+    seen = dict.fromkeys(checked.scope.levels["model"], whole)
+    for model, reader in {} if checked.measure.per_item else checked.readers.items():
+        causal, measure = reader.card.causal, checked.measure
+        corrected = isinstance(measure, ScoredMeasure) and measure.word_boundary
+        starts = frozenset(reader.card.tokenizer.word_initial_ids() if corrected else ())
+        own = {row: q.identity(causal, starts) for row, q in reader.questions.items() if q.requests}
+        seen[model] = pd.Series(own, frame.index, dtype=str).fillna(
+            frame.index.to_series().astype(str)
+        )
+        asked = {row: q.identity(False, ()) for row, q in reader.questions.items()}
+        whole = whole + pd.Series(asked, frame.index, dtype=str).fillna("")
+    numbers = {input_column(model): pd.factorize(own)[0] for model, own in seen.items()}
+    checked.inputs = pd.DataFrame(numbers, frame.index)
+    checked.questions = pd.Series(pd.factorize(whole)[0], frame.index)
 
 
 def _ask_models(

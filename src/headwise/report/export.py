@@ -7,8 +7,8 @@ import pandas as pd
 
 from headwise.files import PathLike, replacing
 from headwise.report.results import Results
-from headwise.report.tables import Table, coefficient_table, contrast_table
-from headwise.stats.results import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS
+from headwise.report.tables import Table, coefficient_table, contrast_table, omnibus_table
+from headwise.stats.results import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS, OMNIBUS_COLUMNS
 
 _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
@@ -16,6 +16,7 @@ _LATEX = {
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"},
     # Right after a line break, these would be read as its options.
     **{"[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"χ": r"$\chi$", "²": r"$^2$", "±": r"$\pm$"},
     **{"−": "$-$", "×": r"$\times$", "½": r"$\frac12$", "–": "--", "`": r"\textasciigrave{}"},
 }
 
@@ -31,7 +32,7 @@ def latex_tables(results: Results) -> str:
             parts.append(f"\\par {latex_text(name)}: no result. {latex_text(fit.reason)}")
             continue
         notes = " ".join(fit.cautions)
-        for table in (coefficient_table(fit), contrast_table(fit)):
+        for table in (omnibus_table(fit), coefficient_table(fit), contrast_table(fit)):
             if table.rows:
                 parts.append(_latex_table(table, f"{name}: {table.caption} {notes}".strip()))
     return "\n\n".join(parts) + "\n"
@@ -55,19 +56,20 @@ def _latex_table(table: Table, caption: str) -> str:
 
 def write_workbook(results: Results, path: PathLike) -> None:
     fits = list(results.every_fit())
-    sheets = {
-        key: pd.DataFrame(
-            [
-                {"analysis": name, **test.model_dump(), "flags": " ".join(fit.flags)}
-                for name, fit in fits
-                for test in getattr(fit, key)
-            ],
-            columns=["analysis", *columns, "flags"],
-        )
-        for key, columns in (("coefficients", COEFFICIENT_COLUMNS), ("contrasts", CONTRAST_COLUMNS))
-    }
+
+    def sheet_of(key: str, columns: list[str]) -> pd.DataFrame:
+        rows = [
+            {"analysis": name, **row} for name, fit in fits for row in fit.rows(getattr(fit, key))
+        ]
+        return pd.DataFrame(rows, columns=["analysis", *columns])
+
     notes = [(name, text) for name, fit in fits for text in [fit.reason, *fit.cautions] if text]
-    sheets["cautions"] = pd.DataFrame(notes, columns=["analysis", "caution"])
+    sheets = {
+        "coefficients": sheet_of("coefficients", COEFFICIENT_COLUMNS),
+        "contrasts": sheet_of("contrasts", CONTRAST_COLUMNS),
+        "cautions": pd.DataFrame(notes, columns=["analysis", "caution"]),
+        "omnibus": sheet_of("omnibus", OMNIBUS_COLUMNS),
+    }
     with (
         replacing(path) as scratch,
         scratch.open("wb") as stream,

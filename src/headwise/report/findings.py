@@ -9,12 +9,13 @@ from headwise.selection import describe_where
 from headwise.stats.alternatives import TermAcross, compare_alternatives
 from headwise.stats.reproduction import AGREEING, DISAGREEING, NOT_ESTIMABLE
 
+ONE_SEED = "This is the result of one seed. Another training run can give other effects."
 _DOUBTS = {
     "not_converged": "The fit did not converge; do not rely on it.",
     "dropped_terms": "Some terms are not estimable, and the others assume that they are zero.",
-    "separation": "Some cells are all right or all wrong, so tests that need them are withheld.",
     "uniform_cells": "Some cells are all right or all wrong, where a t test is only a rough guide.",
     "singular": "The fit is singular.",
+    "rows_merged": "Rows in which the model sees the same counted once.",
 }
 
 
@@ -45,11 +46,20 @@ def _finding(results: Results, name: str) -> Finding:
 def _doubts(results: Results, name: str) -> list[str]:
     procedure, result = results.analyses[name]
     leads = {"failed": "This analysis failed.", "not_estimable": "Not estimable."}
+    if result.status in leads:
+        return [f"{leads[result.status]} {result.reason}", *procedure.cautions]
     return [
-        *([f"{leads[result.status]} {result.reason}"] if result.status in leads else []),
         *(text for flag, text in _DOUBTS.items() if flag in result.flags),
         *procedure.cautions,
+        *result.doubts,
+        *[ONE_SEED] * _of_one_seed(results, name),
     ]
+
+
+def _of_one_seed(results: Results, name: str) -> bool:
+    analysis = results.plan.analyses[name]
+    levels = results.plan.measures[analysis.measure].levels | analysis.procedure.where
+    return len(levels.get("seed", [])) == 1 and levels["epoch"] != ["0"]
 
 
 def _survival(names: list[str], results: Results) -> Finding:
@@ -72,7 +82,10 @@ def _survival(names: list[str], results: Results) -> Finding:
 
 def _told(term: TermAcross, name: str) -> str:
     test = term.tests[name]
-    return f"{term.conclusions[name]} in {name} ({p_statement(test.p if test else None)})"
+    numbers = p_statement(test.p if test else None)
+    if test and test.concludes_otherwise_by_item:
+        numbers += f"; by {test.by_item_unit}, {p_statement(test.by_item_p)}"
+    return f"{term.conclusions[name]} in {name} ({numbers})"
 
 
 def reproduction_sentence(results: Results) -> str:

@@ -20,6 +20,8 @@ _WORKS = {
     "lme4. Journal of Statistical Software 67(1).",
     "lmerTest": "Kuznetsova, Brockhoff & Christensen (2017). lmerTest package: Tests in linear "
     "mixed effects models. Journal of Statistical Software 82(13).",
+    "blme": "Chung, Rabe-Hesketh, Dorie, Gelman & Liu (2013). A nondegenerate penalized likelihood "
+    "estimator for variance parameters in multilevel models. Psychometrika 78(4), 685–709.",
     "emmeans": "Lenth. emmeans: Estimated marginal means, aka least-squares means. R package.",
     "scikit-learn": "Pedregosa et al. (2011). Scikit-learn: Machine learning in Python. JMLR 12.",
 }

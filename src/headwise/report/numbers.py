@@ -2,7 +2,7 @@
 
 import math
 
-from headwise.stats.results import Contrast, Test
+from headwise.stats.results import Contrast, Omnibus, Test
 
 BLANK = "–"
 
@@ -47,5 +47,24 @@ def test_statement(test: Test, symbol: str = "β") -> str:
     if test.p is None:
         return f"{text}, t = {number(test.statistic)}"
     statistic = "z" if test.df is None else f"t({degrees(test.df)})"
-    p = "Holm " * isinstance(test, Contrast) + p_statement(test.deciding_p)
-    return f"{text}, {statistic} = {number(test.statistic)}, {p}"
+    return f"{text}, {statistic} = {number(test.statistic)}, {_deciding(test, test.deciding_p)}"
+
+
+def omnibus_statement(test: Omnibus) -> str:
+    if test.df is None:
+        chi = number((test.statistic or 0) * test.df_effect)
+        return f"χ²({test.df_effect}) = {chi}, {p_statement(test.p)}"
+    f = f"F({test.df_effect}, {degrees(test.df)})"
+    return f"{f} = {number(test.statistic)}, {p_statement(test.p)}"
+
+
+def by_item_statement(test: Test) -> str:
+    """Return "t(23) = −1.70, p = .103"."""
+    df = degrees(test.by_item_df)
+    name = f"F({test.df_effect}, {df})" if isinstance(test, Omnibus) else f"t({df})"
+    return f"{name} = {number(test.by_item_statistic)}, {_deciding(test, test.deciding_by_item_p)}"
+
+
+def _deciding(test: Test, p: float | None) -> str:
+    adjusted = {"holm": "Holm ", "none": "unadjusted "}
+    return (adjusted[test.adjust] if isinstance(test, Contrast) else "") + p_statement(p)

@@ -12,6 +12,7 @@ from headwise.report.findings import findings, reproduction_sentence
 from headwise.report.method import method_paragraphs, works_to_cite
 from headwise.report.results import Results
 from headwise.selection import describe_cell
+from headwise.stats.fit import RESIDUALS
 from headwise.stats.reproduction import AGREEING, DISAGREEING
 
 
@@ -40,6 +41,11 @@ def render_page(results: Results) -> str:
         method=method,
         works=works_to_cite(method),
         tables=tables,
+        residuals={
+            file.parent.name: base64.b64encode(file.read_bytes()).decode()
+            for name, fit in results.fits.items()
+            if fit.coefficients and (file := results.folder / "fits" / name / RESIDUALS)
+        },
         describe_cell=describe_cell,
     )
 
@@ -81,6 +87,7 @@ def _section(results: Results, name: str | None, figures: list[Shown]) -> Json:
         "name": name,
         "findings": findings(results, name),
         "leading_means": [means.pop(key) for key in leading],
+        "accuracy": [tables.accuracy_table(results, k) for k, m in here.items() if m.of_classifier],
         "word_lists": [tables.word_list(results, key) for key in listing],
         "figures": [figure for figure in figures if figure.section == name],
         "fits": [key for key in results.fits if plan.analyses[key].section == name],

@@ -14,6 +14,7 @@ from headwise.files import Json, read_json
 from headwise.models.spec import Notes
 from headwise.plan.plan import Plan
 from headwise.selection import describe_cell
+from headwise.stats.accuracy import accuracy_tests
 from headwise.stats.reproduction import reproduce
 from headwise.stats.results import Fit, Result
 
@@ -42,6 +43,10 @@ class Results:
     @cached_property
     def reproduction(self) -> pd.DataFrame:
         return reproduce(self.plan, self.fits, self.folder)
+
+    @cached_property
+    def accuracy_tests(self) -> pd.DataFrame:
+        return accuracy_tests(self.plan, self.folder)
 
     @cached_property
     def packages(self) -> dict[str, str]:

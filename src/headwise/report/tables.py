@@ -10,7 +10,7 @@ from headwise.plan.plan import Plan
 from headwise.report.numbers import BLANK, degrees, number, p_value, places_for
 from headwise.report.results import Results
 from headwise.selection import sort_by_levels
-from headwise.stats.results import Fit, Test
+from headwise.stats.results import ALPHA, Fit, Test
 from headwise.tables import read_parquet, read_tsv
 
 MOST_ROWS = 200
@@ -41,12 +41,42 @@ def _number_header(fit: Fit) -> list[str]:
     return ["Log-odds" if logistic else "Estimate", "SE", "df", "z" if logistic else "t", "p"]
 
 
+def _by_item_column(table: Table, tests: Sequence[Test]) -> Table:
+    """Add the by-item p after the numbers, unless it is the p that is there."""
+    if all(test.by_item_p in (None, test.p) for test in tests):
+        return table
+    at = table.numeric.stop
+    table.header.insert(at, "By-item p")
+    for row, test in zip(table.rows, tests, strict=True):
+        row.insert(at, p_value(test.deciding_by_item_p))
+    table.numeric = range(table.numeric.start, at + 1)
+    return table
+
+
+def _remark(test: Test, text: str) -> str:
+    return "Not a finding: the classifier gives one answer" if "one_answer" in test.flags else text
+
+
 def coefficient_table(fit: Fit) -> Table:
     tests = fit.coefficients
-    rows = [[test.term, *_numbers(test), test.note or test.meaning] for test in tests]
+    rows = [[own.term, *_numbers(own), _remark(own, own.note or own.meaning)] for own in tests]
     caption = f"{fit.formula}; {fit.method}; {fit.n:,} observations."
     header = ["Term", *_number_header(fit), "Reading"]
-    return Table(header, rows, range(1, 6), caption, _significant(tests))
+    return _by_item_column(Table(header, rows, range(1, 6), caption, _significant(tests)), tests)
+
+
+def omnibus_table(fit: Fit) -> Table:
+    tests = fit.omnibus
+    rows = [
+        [
+            *(own.term, str(own.df_effect), degrees(own.df), number(own.statistic)),
+            *(p_value(own.p), _remark(own, own.note)),
+        ]
+        for own in tests
+    ]
+    header = ["Term", "df", "Error df", "χ²/df" if fit.logistic else "F", "p", ""]
+    caption = "Each term as a whole (type III)."
+    return _by_item_column(Table(header, rows, range(1, 5), caption, _significant(tests)), tests)
 
 
 def contrast_table(fit: Fit) -> Table:
@@ -56,15 +86,60 @@ def contrast_table(fit: Fit) -> Table:
             f"{test.compare}: {test.contrast}",
             test.within,
             *_numbers(test),
-            p_value(test.p_adjusted),
+            p_value(test.p_adjusted) if test.adjust == "holm" else BLANK,
             str(test.family_size),
-            test.note.partition(":")[0],
+            _remark(test, test.note.partition(":")[0]),
         ]
         for test in tests
     ]
     header = ["Contrast", "Within", *_number_header(fit), "Holm p", "Family", ""]
     caption = "Holm's correction covers all of a family's tests; Family gives their number."
-    return Table(header, rows, range(2, 9), caption, _significant(tests))
+    return _by_item_column(Table(header, rows, range(2, 9), caption, _significant(tests)), tests)
+
+
+def size_table(fit: Fit) -> Table:
+    at_mean = {test.term: test for test in fit.at_mean}
+    terms = [own for own in fit.coefficients if own.term != "(Intercept)" and not own.is_mean]
+    named: list[tuple[str, Test]] = [(own.term, at_mean.get(own.term, own)) for own in terms]
+    named += [(f"{c.contrast} {c.within}".strip(), c) for c in fit.contrasts if not c.levels]
+    rows = [
+        [
+            name,
+            " to ".join(number(end, places_for(own.se)) for end in (own.ci_low, own.ci_high)),
+            *(number(own.d), number(own.d_z), number(own.items, 0)),
+            BLANK if own.share_of_items is None else f"{own.share_of_items:.0%}",
+            *(number(own.items_needed, 0), p_value(own.equivalence_p)),
+        ]
+        for name, own in named
+        if own.estimate is not None
+    ]
+    header = ["Effect", "95% interval", "d", "dz", "Items", "Showing it", "Needed", "Equivalence p"]
+    width = len(header) - all(own.equivalence_p is None for _, own in named)
+    caption = (
+        "d is the estimate in SDs of a row, and dz in SDs of the items' own effects. Needed is the "
+        "number of items for 80% power, if the effect is as large as it is here."
+    )
+    return Table(header[:width], [row[:width] for row in rows], range(1, width), caption)
+
+
+def accuracy_table(results: Results, name: str) -> Table:
+    tests, plan = results.accuracy_tests, results.plan
+    epochs = _epochs_of_interest(plan, plan.measures[name]) - {"0"}
+    tests = tests[(tests["measure"] == name) & tests["epoch"].astype(str).isin(epochs)]
+    rows = [
+        [
+            *(str(own[column]) for column in ("model", "epoch", "seed", "against")),
+            *(number(100 * own[column], 1) for column in ("accuracy", "baseline")),
+            p_value(own["p"]),
+            own["test"] + "; it gives one answer" * ("one_answer" in own["flags"]),
+        ]
+        for own in tests.to_dict("records")
+    ]
+    header = ["Model", "Epoch", "Seed", "Against", "Accuracy", "Baseline", "p", "Test"]
+    caption = f"{name}: against chance and each shortcut (%), two-sided and unadjusted."
+    caption += " It is the result of one seed." * (tests["seed"].nunique() == 1)
+    strong = {i for i, p in enumerate(tests["p"]) if p < ALPHA}
+    return Table(header, rows[:MOST_ROWS], range(4, 7), caption, strong)
 
 
 def cell_table(fit: Fit) -> Table:

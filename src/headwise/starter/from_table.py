@@ -4,9 +4,11 @@ import math
 
 import pandas as pd
 
-from headwise.formula import quote_name
+from headwise.formula import parse_formula, quote_name
 from headwise.starter.guess import Guess
 from headwise.starter.text import scalar, sequence, short_name
+from headwise.stats.design import INPUT
+from headwise.stats.slopes import Slopes
 from headwise.stimuli.grid import fold
 from headwise.stimuli.regions import RegionError, find_region
 from headwise.stimuli.table import Table
@@ -51,8 +53,10 @@ def measures_text(guess: Guess, table: Table, card: ModelCard) -> list[str]:
     lines += [f"  {name}: {entry}" for name, entry in measures.items()]
     if formula := _formula(guess, table):
         lines.append("analyses:   # lme4 formulas; two-level factors are coded ±0.5")
+        lines.append("  # simplify drops what the data do not support, and errors tests by item.")
         for name in measures:
             lines += [f"  {name}:", f"    measure: {name}", f"    formula: {scalar(formula)}"]
+            lines += ["    simplify: true", "    errors: by_item"]
     return lines
 
 
@@ -83,6 +87,13 @@ def _formula(guess: Guess, table: Table) -> str:
             crossed = trial
     if not crossed:
         return ""
+    cells["item"] = table.column(guess.item) if guess.item else cells.index
     fixed = " * ".join(quote_name(name) for name in guess.factors if name in crossed)
-    repeated = guess.item and 1 < table.column(guess.item).nunique() < len(cells)
-    return f"value ~ {fixed}{' + (1 | item)' if repeated else ''}"
+    return default_formula(cells, fixed)
+
+
+def default_formula(cells: pd.DataFrame, fixed: str) -> str:
+    """Add the fullest by-item structure that the rows can identify."""
+    formula = parse_formula(f"value ~ {fixed}")
+    levels = {name: list(cells[name].unique()) for name in formula.columns}
+    return Slopes(cells.assign(**{INPUT: range(len(cells))}), formula, levels).fullest.render()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from headwise.stats.results import Coefficient, Fit
 
-_UNDECIDED = ("not in the model", "not estimable")
+_UNDECIDED = ("not in the model", "not estimable", "not testable")
 
 
 class TermAcross(NamedTuple):
@@ -19,6 +19,8 @@ class TermAcross(NamedTuple):
 def conclusion(test: Coefficient | None) -> str:
     if test is None:
         return "not in the model"
+    if {"not_testable", "one_answer"} & set(test.flags):
+        return "not testable"
     if test.p is None:
         return "not estimable"
     if not test.significant:
@@ -30,7 +32,7 @@ def compare_alternatives(fits: Mapping[str, Fit]) -> list[TermAcross]:
     """Return each term of the first analysis, with its test and conclusion in every one."""
     first, rows = next(iter(fits)), []
     for main in fits[first].coefficients:
-        if main.term == "(Intercept)":
+        if main.term == "(Intercept)" or main.is_mean:
             continue
         tests = {name: fit.term(main.term) for name, fit in fits.items()}
         conclusions = {

@@ -10,17 +10,18 @@ SINGULAR = (
 )
 NOT_CONVERGED = (
     "The fit did not converge, so its estimates and tests may be wrong. Simplify the random "
-    "effects or rescale the covariates before you report it."
+    "effects before you report it."
+)
+DELICATE = (
+    "The fit is numerically delicate. If a covariate is on a very different scale from the "
+    "other predictors, wrap it in scale()."
 )
 _PLAIN = {
     r"singular\) fit": SINGULAR,
     r"failed to converge|did not converge|convergence code|scaled gradient|maximum number of "
     r"function": NOT_CONVERGED,
     r"rank deficient": "Some terms cannot be told apart in these data, so R dropped them.",
-    r"different scales|Rescale variables": (
-        "The fit is numerically delicate. If a covariate is on a very different scale from the "
-        "other predictors, wrap it in scale()."
-    ),
+    r"different scales|Rescale variables": DELICATE,
     r"numerically 0 or 1": "Some cases are predicted perfectly, so standard errors are unreliable.",
     r"not positive definite|falling back|eigenvalue": (
         "The likelihood is nearly flat in some direction, so standard errors and degrees of "

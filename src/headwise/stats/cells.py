@@ -22,12 +22,6 @@ def count_cells(data: pd.DataFrame, factors: Sequence[str], levels: Where) -> pd
     return cells.reset_index().astype(dict.fromkeys(factors, str))
 
 
-def informative_rows(data: pd.DataFrame, factors: Sequence[str]) -> pd.Series:
-    """Mark the rows of the cells that hold both zeros and ones."""
-    groups = [data[name] for name in factors] or pd.Series(0, data.index)
-    return data["value"].groupby(groups).transform("nunique") > 1
-
-
 def describe_weak_cells(cells: pd.DataFrame, factors: Sequence[str], binary: bool) -> list[str]:
     kinds = {"have no rows": cells["n"] == 0}
     if binary:

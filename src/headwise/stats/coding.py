@@ -40,12 +40,25 @@ def contrasts(levels: Sequence[str], coding: str) -> list[Contrast]:
     return columns
 
 
+class Named(NamedTuple):
+    """One coefficient."""
+
+    meaning: str
+    term: Term
+    contrasted: list[str]
+    """The columns in which it is a difference or a slope. A cell's mean has none."""
+
+
 def term_meanings(formula: Formula, levels: Where, coding: str) -> dict[str, str]:
+    return {name: own.meaning for name, own in name_terms(formula, levels, coding).items()}
+
+
+def name_terms(formula: Formula, levels: Where, coding: str) -> dict[str, Named]:
     """Describe each coefficient, under the name that R gives it."""
     order = list(dict.fromkeys(variable for term in formula.fixed for variable in term))
-    meanings = {}
+    named = {}
     for term in formula.fixed:
-        nesting = [v for v in term if v.column in levels and _is_nesting(v, term, formula)]
+        nesting = [v for v in term if v.column in levels and _is_nesting(v, term, formula, levels)]
         # Each part: its name in R, what it contrasts, and what it holds fixed.
         parts: list[list[tuple[str, str, str]]] = []
         for v in sorted(term, key=order.index):
@@ -56,6 +69,11 @@ def term_meanings(formula: Formula, levels: Where, coding: str) -> dict[str, str
             elif v.column in levels:
                 own = contrasts(levels[v.column], coding)
                 parts.append([(v.column + c.suffix, c.meaning, "") for c in own])
+            elif v.degree > 1:
+                degrees = range(1, v.degree + 1)
+                parts.append(
+                    [(f"{v.render(str)}{n}", f"{v.column}, degree {n}", "") for n in degrees]
+                )
             else:
                 parts.append([(v.render(str), f"per unit of {v.render(str)}", "")])
         partners = [v for other in formula.fixed if set(term) < set(other) for v in other]
@@ -65,16 +83,22 @@ def term_meanings(formula: Formula, levels: Where, coding: str) -> dict[str, str
             for v in dict.fromkeys(partners)
             if v not in term and (coding == "treatment" or v.column not in levels)
         ]
+        contrasted = [v.column for v in term if v not in nesting]
         for chosen in product(*parts):
             names, compared, held = (list(filter(None, own)) for own in zip(*chosen, strict=True))
             words = [m if len(compared) == 1 or m[0] == "½" else f"({m})" for m in compared]
             condition = f", at {', '.join(held + at_zero)}" if held or at_zero else ""
-            meanings[":".join(names)] = " × ".join(words) + condition if words else ""
-    return meanings
+            meaning = " × ".join(words) + condition if words else ""
+            named[":".join(names)] = Named(meaning, term, contrasted)
+    return named
 
 
-def _is_nesting(variable: Variable, term: Term, formula: Formula) -> bool:
-    """In A/B, R gives B's effect at each level of A, because B has no term of its own."""
+def _is_nesting(variable: Variable, term: Term, formula: Formula, levels: Where) -> bool:
+    """In A/B, R gives B's effect at each level of A, because B has no term of its own. Without an
+    intercept, it gives the first factor a mean for each level."""
     rest = set(term) - {variable}
     earlier = sorted(formula.fixed, key=len)
-    return bool(rest) and not any(rest <= set(other) for other in earlier[: earlier.index(term)])
+    if not rest:
+        first = next(own for own in earlier if any(v.column in levels for v in own))
+        return not formula.intercept and first == term
+    return not any(rest <= set(other) for other in earlier[: earlier.index(term)])

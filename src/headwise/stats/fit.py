@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,16 @@ import pandas as pd
 from headwise.files import write_text
 from headwise.formula import Formula
 from headwise.selection import Where, describe_cell
-from headwise.stats.cautions import in_plain_words
+from headwise.stats.cautions import DELICATE, in_plain_words
 from headwise.stats.cells import count_cells, describe_weak_cells
-from headwise.stats.r_script import RScript, string_vector
+from headwise.stats.design import INPUT, inert_factors, join_by_input, numbered, units_of
+from headwise.stats.r_script import RScript, r_string, string_vector
 from headwise.stats.r_session import Attempt, RSession
 from headwise.stats.results import (
     COEFFICIENT_COLUMNS,
     CONTRAST_COLUMNS,
+    NUMBERS,
+    OMNIBUS_COLUMNS,
     Cell,
     Comparison,
     Contrast,
@@ -28,9 +31,13 @@ from headwise.stats.results import (
 )
 from headwise.tables import write_tsv
 
-FILES = ("coefficients.tsv", "contrasts.tsv", "cells.tsv", "summary.txt", "data.csv", "refit.R")
-NUMBERS = ("estimate", "se", "df", "statistic", "p", "p_adjusted", "ci_low", "ci_high")
-SEPARATED = "not estimable: depends on a cell that is all right or all wrong"
+FILES = (
+    *("coefficients.tsv", "contrasts.tsv", "omnibus.tsv", "cells.tsv"),
+    *("summary.txt", "data.csv", "refit.R"),
+)
+RESIDUALS = "residuals.png"
+NOT_TESTABLE = "not testable: the model sees no difference between these conditions"
+TOO_FEW_ITEMS = "not estimable: it rests on too few items for a by-item test"
 _TOO_FEW_ROWS = "number of (observations|levels)|> 1 sampled level"
 
 
@@ -56,6 +63,8 @@ class Fitting:
         self.data = complete = data.dropna(subset="value")
         self.declared = {name: own for name, own in levels.items() if name in formula.predictors}
         self.factors = [column for column in formula.fixed_columns if column in self.declared]
+        self.inert = inert_factors(complete, self.factors)
+        self.units = self._number_units()
         self.cells = count_cells(complete, self.factors, self.declared)
         self.script = "# There is no fit to repeat: see summary.txt.\nmessage('Not estimable.')\n"
         self.fit = Fit(
@@ -73,13 +82,43 @@ class Fitting:
                 "missing_values", f"{missing} of {len(data)} values are missing and were left out."
             )
         self.fit.cautions += describe_weak_cells(self.cells, self.factors, binary)
-        table = RScript(formula, self.declared).data(complete)
-        write_text(table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC), folder / "data.csv")
+        r.start(folder)
+        self.keep(complete)
+
+    def _number_units(self) -> dict[str, pd.Series]:
+        """Return the groupings of the by-item test. One answer from each item needs none."""
+        data, units = self.data, dict[str, pd.Series]()
+        for group in units_of(data, self.formula):
+            name, number = ":".join(group), numbered(data, group)
+            if not units:
+                joined = join_by_input(number, data[INPUT])
+                name += "" if joined.equals(number) else " (joined where they share an input)"
+                number = joined
+            units[name] = number
+        return {} if self.binary and all(own.is_unique for own in units.values()) else units
+
+    def keep(self, rows: pd.DataFrame) -> None:
+        """Make these the rows that R will read."""
+        self.data, self.fit.n = rows, len(rows)
+        added = {f".unit{n}": own.loc[rows.index] for n, own in enumerate(self.units.values(), 1)}
+        table = RScript(self.formula, self.declared).data(rows)
+        table = table.assign(**added, **{".input": rows[INPUT]})
+        write_text(
+            table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC), self.folder / "data.csv"
+        )
+
+    def units_in_r(self) -> str:
+        named = (f"{r_string(name)} = data$.unit{n}" for n, name in enumerate(self.units, 1))
+        return f"list({', '.join(named)})"
 
     def note(self, flag: str, caution: str) -> None:
         if flag not in self.fit.flags:
             self.fit.flags.append(flag)
             self.fit.cautions.append(caution)
+
+    def doubt(self, text: str) -> None:
+        self.fit.cautions.append(text)
+        self.fit.doubts.append(text)
 
     def refuse_if_constant(self) -> None:
         if self.data.empty:
@@ -87,10 +126,8 @@ class Fitting:
         if len(values := self.data["value"].unique()) == 1:
             raise NotEstimableError(f"Every row has the value {values[0]:g}.")
 
-    def start(self, script: RScript, informative: list[bool] | None = None) -> None:
-        """Give R the data. `informative` marks the rows outside one-sided cells."""
+    def start(self, script: RScript) -> None:
         self.refuse_if_constant()
-        self.r.start(self.folder / "data.csv", informative or [True] * len(self.data))
         self.run(script.preparation())
 
     @contextmanager
@@ -99,6 +136,10 @@ class Fitting:
         fit = self.fit
         try:
             yield
+            effects = [test for test in fit.coefficients if test.term != "(Intercept)"]
+            tests = [*(effects or fit.coefficients), *fit.contrasts]
+            if all("not_testable" in test.flags for test in tests):
+                raise NotEstimableError("The model sees no difference between its conditions.")
             if all(test.estimate is None for test in [*fit.coefficients, *fit.contrasts]):
                 raise NotEstimableError("None of its tests can be made on these data.")
         except NotEstimableError as error:
@@ -108,8 +149,10 @@ class Fitting:
             # any other error may be a fault in the study or in the machine.
             too_few = "outcome" in self.data and re.search(_TOO_FEW_ROWS, str(error))
             fit.status, fit.reason = "not_estimable" if too_few else "failed", f"R stopped: {error}"
-            fit.coefficients, fit.contrasts = [], []
-        fit.cautions = list(dict.fromkeys(fit.cautions + in_plain_words(fit.r_said)))
+            fit.coefficients, fit.contrasts, fit.omnibus, fit.at_mean = [], [], [], []
+        said = in_plain_words(fit.r_said)
+        said = [text for text in said if text != DELICATE or "unidentifiable" not in fit.flags]
+        fit.cautions = list(dict.fromkeys(fit.cautions + said))
 
     def heed(self, attempt: Attempt) -> None:
         self.fit.r_said += [message for message in attempt.said if message not in self.fit.r_said]
@@ -124,49 +167,71 @@ class Fitting:
         self.heed(attempt)
         return result
 
-    def withhold(self, table: pd.DataFrame, why_absent: str) -> list[dict[Any, Any]]:
-        """Blank what R prints for a test that cannot be made: it would look like a null effect."""
-        absent = table["estimate"].isna()
-        separated = (table.pop("determined") == 0) & ~absent
-        table.loc[separated | absent, table.columns.intersection(list(NUMBERS))] = math.nan
-        table.loc[separated, "note"] = SEPARATED
+    def tests(self, table: pd.DataFrame, why_absent: str) -> list[dict[Any, Any]]:
+        """Turn a table of R's into the fields of tests. What R prints for one that cannot be made
+        is blanked, since it would look like a null effect."""
+        absent, untestable = table.pop("estimable") == 0, table.pop("testable") == 0
+        units = list(self.units) or [""]
+        table["by_item_unit"] = [units[int(number) - 1] for number in table.pop("unit")]
+        if "note" not in table:
+            table["note"] = ""
+        table.loc[table["statistic"].isna(), "note"] = TOO_FEW_ITEMS
         table.loc[absent, "note"] = why_absent
-        if separated.any():
-            self.note(
-                "separation",
-                "Tests that depend on an all-right or all-wrong cell are withheld: its log-odds is "
-                "infinite, and R's huge standard error would make a large effect look null.",
-            )
+        table.loc[untestable, "note"] = NOT_TESTABLE
+        table.loc[absent | untestable, table.columns.intersection(NUMBERS)] = math.nan
+        table.loc[table["by_item_p"].isna(), "by_item_unit"] = ""
+        table["flags"] = [["not_testable"] * own for own in untestable]
         return table.to_dict("records")
 
-    def compare(self, script: RScript, entry: Comparison, reader: str, why_absent: str) -> None:
-        """Add the family that R has just tested. `reader` is a function of r_session.R."""
+    def compare(
+        self, entry: Comparison, script: RScript, call: str, grid: str, absent: str
+    ) -> None:
+        """Add the family of tests that `call` gives. `grid` has the cell of each, in R."""
         names = string_vector([script.names[column] for column in entry.within])
-        table = pd.DataFrame(self.read(f"{reader}(scope, {names}, informative)"))
-        numbers = {column: table.pop(f"within_{n}") for n, column in enumerate(entry.within, 1)}
-        cells = [
-            {column: script.levels[column][found[i] - 1] for column, found in numbers.items()}
-            for i in range(len(table))
-        ]
-        # Each reader lists every pair of levels, in order, within each cell in turn.
-        pairs = list(combinations(script.levels[entry.compare], 2))
-        pairs *= len(table) // len(pairs)
+        table = pd.DataFrame(self.read(call))
+        numbers = self.read(f"level_numbers(data, {grid}, {names})").values()
+        levels = [script.levels[column] for column in entry.within]
+        found = [[own[n - 1] for n in some] for own, some in zip(levels, numbers, strict=True)]
+        cells = [tuple(own[i] for own in found) for i in range(len(table))]
+        if entry.compare in self.inert:
+            table["testable"] = 0
+        self._add(entry, script.levels, cells, self.tests(table, absent))
+
+    def leave_untested(self, entry: Comparison) -> None:
+        """Add a family whose factor was taken out of the fit."""
+        each = len(entry.weights) or math.comb(len(self.declared[entry.compare]), 2)
+        cells = [c for c in product(*(self.declared[f] for f in entry.within)) for _ in range(each)]
+        blank = {"note": NOT_TESTABLE, "flags": ["not_testable"]}
+        self._add(entry, self.declared, cells, [blank] * len(cells))
+
+    def _add(
+        self,
+        entry: Comparison,
+        levels: Where,
+        cells: list[tuple[str, ...]],
+        tests: list[dict[str, Any]],
+    ) -> None:
+        """The tests are each contrast in order, within each cell in turn."""
+        pairs = [(" − ".join(pair), list(pair)) for pair in combinations(levels[entry.compare], 2)]
+        contrasts: list[tuple[str, list[str]]] = [(name, []) for name in entry.weights] or pairs
+        contrasts *= len(tests) // len(contrasts)
         family = entry.compare + (f" within {' × '.join(entry.within)}" if entry.within else "")
-        size = int(table["p"].notna().sum())
-        tests = self.withhold(table.assign(note=""), why_absent)
-        self.fit.contrasts += [
-            Contrast(
-                family=family,
-                family_size=size,
-                compare=entry.compare,
-                levels=list(pair),
-                contrast=" − ".join(pair),
-                cell=cell,
-                within=describe_cell(cell),
-                **test,
+        size = sum(not math.isnan(test.get("p", math.nan)) for test in tests)
+        for (name, pair), found, test in zip(contrasts, cells, tests, strict=True):
+            cell = dict(zip(entry.within, found, strict=True))
+            self.fit.contrasts.append(
+                Contrast(
+                    family=family,
+                    family_size=size,
+                    compare=entry.compare,
+                    levels=pair,
+                    contrast=name,
+                    cell=cell,
+                    within=describe_cell(cell),
+                    adjust=entry.adjust,
+                    **test,
+                )
             )
-            for pair, cell, test in zip(pairs, cells, tests, strict=True)
-        ]
 
 
 def write_fit(fitting: Fitting) -> None:
@@ -174,9 +239,9 @@ def write_fit(fitting: Fitting) -> None:
     for name, tests, columns in (
         ("coefficients", fit.coefficients, COEFFICIENT_COLUMNS),
         ("contrasts", fit.contrasts, CONTRAST_COLUMNS),
+        ("omnibus", fit.omnibus, OMNIBUS_COLUMNS),
     ):
-        table = pd.DataFrame([test.model_dump() for test in tests], columns=columns)
-        write_tsv(table.assign(flags=" ".join(fit.flags)), folder / f"{name}.tsv")
+        write_tsv(pd.DataFrame(fit.rows(tests), columns=columns), folder / f"{name}.tsv")
     write_tsv(fitting.cells, folder / "cells.tsv")
     write_text(fitting.script, folder / "refit.R")
     sections = {

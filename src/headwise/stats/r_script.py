@@ -1,16 +1,18 @@
 """Write a fit as plain R. The workflow runs this very text, and saves it as refit.R."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
 import pandas as pd
 
-from headwise.formula import Formula, Term, Variable
+from headwise.formula import Formula, RandomEffect, Term, Variable
 from headwise.selection import Where
+from headwise.stats.by_item import BY_ITEM
 from headwise.stats.coding import contrasts
+from headwise.stats.further_tests import FURTHER_TESTS
 from headwise.stats.results import Comparison
 
 # R's keywords, and the names of the columns that emmeans adds to its own tables.
@@ -18,6 +20,7 @@ _TAKEN = {
     *("if", "else", "repeat", "while", "function", "for", "next", "break", "in", "TRUE", "FALSE"),
     *("NULL", "Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
     *("contrast", "estimate", "SE", "df", "emmean", "statistic", "p", "p_adjusted", "data", "fit"),
+    *("t.ratio", "z.ratio", "p.value", "null", "leverage"),
 }
 
 HEADER = """\
@@ -26,6 +29,33 @@ script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 path <- file.path(dirname(gsub("~+~", " ", script[1], fixed = TRUE)), "data.csv")
 if (!file.exists(path)) path <- "data.csv"
 """
+# lme4 would skip its checks of convergence on large fits. Slopes are checked by the design instead.
+_CHECKS = (
+    "calc.derivs = TRUE, check.conv.nobsmax = Inf, check.conv.nparmax = Inf, "
+    'check.nobs.vs.nRE = "ignore"'
+)
+_PRIOR = """\
+# A normal prior with an SD of 3 on each cell's log-odds, whatever the coding.
+prior <- 9 * nrow(unique(x)) / ncol(x) * solve(crossprod(unique(x)))"""
+_FIRTH = """\
+# Firth's penalty: each row gains half its leverage as a success, and half as a failure.
+data$leverage <- ncol(x) / nrow(x)
+for (round in 1:200) {{
+  model <- cbind(value + leverage / 2, 1 - value + leverage / 2) ~ {fixed}
+  fit <- suppressWarnings(glm(model, binomial, data, epsilon = 1e-12))
+  leverage <- hat(x * sqrt(fitted(fit) * (1 - fitted(fit))), intercept = FALSE)
+  if (max(abs(leverage - data$leverage)) < 1e-9) break
+  data$leverage <- leverage
+}}"""
+_SHOW = """\
+if (interactive()) plot_residuals(fit)
+print(omnibus_tests(made))
+tests <- coefficient_tests(made)
+print(tests)
+if (any(vapply(model.frame(fit)[-1], is.numeric, NA))) print(tests_at_mean(made))
+reported <- as.matrix(tests[c("estimate", "se", "df", "statistic", "p")])
+dimnames(reported) <- list(tests$term, c("Estimate", "Std. Error", "df", "statistic", "p"))
+print(reported, digits = 10)"""
 
 
 def r_string(text: str) -> str:
@@ -53,16 +83,19 @@ class RScript:
         names = {"value": "value"}
         for number, column in enumerate(self.formula.columns, 1):
             plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", column) and column not in _TAKEN
+            made_here = re.search(r"_(\d+_|code\d+|is\d+)$", column)
             stem = "_".join(re.findall(r"[A-Za-z][A-Za-z0-9]*", column)) or "column"
-            names[column] = column if plain else f"{stem}_{number}_"
+            names[column] = column if plain and not made_here else f"{stem}_{number}_"
         return names
+
+    def r_name(self, column: str) -> str:
+        return self.names.get(column, column)
 
     def study_names(self, term: str) -> str:
         """Return an R term with the study's own column names."""
-        for column, name in self.names.items():
-            if name != column:
-                term = column.join(re.split(rf"(?<![\w.\[]){name}", term))
-        return term
+        columns = {name: column for column, name in self.names.items() if name != column}
+        names = "|".join(sorted(columns, key=len, reverse=True)) or "(?!)"
+        return re.sub(rf"(?<![\w.\[])(?:{names})", lambda match: columns[match[0]], term)
 
     def data(self, frame: pd.DataFrame) -> pd.DataFrame:
         columns = dict.fromkeys(["row", "item", *self.formula.columns, "value"])
@@ -95,6 +128,9 @@ class RScript:
 class RegressionScript(RScript):
     coding: str
     binomial: bool
+    penalised: bool = False
+    at: Mapping[str, float] = field(default_factory=dict)
+    """The value of each covariate at which comparisons are made."""
 
     def _coding(self, column: str) -> list[str]:
         name, columns = self.names[column], contrasts(self.levels[column], self.coding)
@@ -105,51 +141,100 @@ class RegressionScript(RScript):
             f"dimnames = list(NULL, {labels}))"
         ]
 
+    def fixed_design(self, formula: Formula) -> str:
+        return f"model.matrix(~ {formula.render_fixed(self.r_name)}, data)"
+
     def fit(self, formula: Formula) -> str:
         lines, formula = self._numeric_slopes(formula)
-        text = formula.render(lambda column: self.names.get(column, column))
+        text = formula.render(self.r_name)
+        if self.penalised:
+            lines += [
+                f"x <- {self.fixed_design(formula)}",
+                "x <- x[, qr(x)$pivot[seq_len(qr(x)$rank)], drop = FALSE]",
+            ]
+        if not formula.random and self.penalised:
+            return "\n".join([*lines, _FIRTH.format(fixed=formula.render_fixed(self.r_name))])
         if not formula.random:
             call = f"glm({text}, binomial, data)" if self.binomial else f"lm({text}, data)"
         elif self.binomial:
-            control = 'glmerControl(optimizer = "bobyqa")'
-            call = f"glmer({text}, data, binomial, control = {control})"
+            control = f'control = glmerControl(optimizer = "bobyqa", {_CHECKS})'
+            call = f"glmer({text}, data, binomial, {control})"
+            if self.penalised:
+                lines.append(_PRIOR)
+                priors = "cov.prior = NULL, fixef.prior = normal(cov = prior)"
+                call = f"blme::bglmer({text}, data, binomial, {control}, {priors})"
         else:
-            call = f"lmer({text}, data, REML = TRUE)"
+            call = f"lmer({text}, data, REML = TRUE, control = lmerControl({_CHECKS}))"
         return "\n".join([*lines, f"fit <- {call}"])
 
-    def _numeric_slopes(self, formula: Formula) -> tuple[list[str], Formula]:
-        """lme4's || separates the slopes of numbers only, so give it each factor's codes."""
-        lines: dict[str, None] = {}
+    def codes(self, term: Term, effect: RandomEffect, formula: Formula) -> list[Term]:
+        """lme4's || separates the slopes of numbers only, so it gets each factor's codes. Where
+        the group has no intercept, the first factor has a code for each level instead."""
+        has_intercept = any(own.intercept and own.group == effect.group for own in formula.random)
+        factors = (own for own in effect.slopes if len(own) == 1 and own[0].column in self.levels)
+        by_level = not has_intercept and term == next(factors, None)
 
-        def codes(variable: Variable) -> list[Variable]:
+        def of(variable: Variable) -> list[Variable]:
             if variable.column not in self.levels:
                 return [variable]
-            name, numbers = self.names[variable.column], range(1, len(self.levels[variable.column]))
-            for n in numbers:
-                code = f"unname(contrasts(data${name})[as.integer(data${name}), {n}])"
-                lines[f"data${name}_code{n} <- {code}"] = None
-            return [Variable(f"{name}_code{n}") for n in numbers]
+            name, count = self.names[variable.column], len(self.levels[variable.column])
+            stem = f"{name}_is" if by_level else f"{name}_code"
+            return [Variable(f"{stem}{n}") for n in range(1, count + by_level)]
 
-        def coded(terms: Sequence[Term]) -> tuple[Term, ...]:
-            return tuple(choice for term in terms for choice in product(*map(codes, term)))
+        return list(product(*map(of, term)))
 
-        random = [e if e.correlated else replace(e, slopes=coded(e.slopes)) for e in formula.random]
+    def _numeric_slopes(self, formula: Formula) -> tuple[list[str], Formula]:
+        lines: dict[str, None] = {}
+        random = []
+        for effect in formula.random:
+            if not effect.correlated:
+                coded = [own for term in effect.slopes for own in self.codes(term, effect, formula)]
+                effect = replace(effect, slopes=tuple(coded))
+                for code in (
+                    v.column for term in coded for v in term if v.column not in self.names
+                ):
+                    name, kind, n = re.findall(r"(.*)_(code|is)(\d+)", code)[0]
+                    level = f"as.integer(data${name})"
+                    own = f"unname(contrasts(data${name})[{level}, {n}])"
+                    lines[
+                        f"data${code} <- {own if kind == 'code' else f'1 * ({level} == {n})'}"
+                    ] = None
+            random.append(effect)
         return list(lines), replace(formula, random=tuple(random))
 
     def comparison(self, entry: Comparison) -> str:
-        """Set `comparison` to one Holm family."""
+        """Set `comparison` to one family."""
         compare, within = self.names[entry.compare], [self.names[c] for c in entry.within]
-        by = f" | {' * '.join(within)}" if within else ""
+        arguments = [
+            f"~ {compare}" + (f" | {' * '.join(within)}" if within else ""),
+            "nesting = NULL",
+        ]
+        if self.at:
+            points = (f"{self.names[column]} = {value!r}" for column, value in self.at.items())
+            arguments.append(f"at = list({', '.join(points)})")
         # Left to itself, emmeans changes its method above 3,000 rows or without pbkrtest.
-        linear_mixed = self.formula.random and not self.binomial
-        method = ', lmer.df = "satterthwaite", lmerTest.limit = Inf' if linear_mixed else ""
-        means = f"emmeans(fit, ~ {compare}{by}, nesting = NULL{method})"
-        return f'comparison <- contrast({means}, "pairwise")'
+        if not self.binomial:
+            arguments.append('lmer.df = "satterthwaite", lmerTest.limit = Inf')
+        order = self.levels[entry.compare]
+        planned = (
+            f"contrast_{n} = c({', '.join(repr(own[level]) for level in order)})"
+            for n, own in enumerate(entry.weights.values(), 1)
+        )
+        method = f"list({', '.join(planned)})" if entry.weights else '"pairwise"'
+        return (
+            f"comparison <- contrast(emmeans(fit, data = data, {', '.join(arguments)}), {method})"
+        )
 
-    def whole(self, formula: Formula, comparisons: Sequence[Comparison]) -> str:
+    def up_to_fit(self, formula: Formula) -> str:
+        summary = "print(summary(fit), correlation = FALSE)"
+        return f"{HEADER}{self.preparation()}\n\n{self.fit(formula)}\n{summary}\n"
+
+    def whole(self, formula: Formula, preparing: str, comparisons: Sequence[Comparison]) -> str:
         """Return refit.R. `formula` is the one that was fitted, after any simplification."""
-        summary = "print(summary(fit), correlation = FALSE)\nprint(coef(summary(fit)), digits = 10)"
-        show = 'print(summary(comparison, by = NULL, adjust = "holm"))'
-        parts = [HEADER + self.preparation(), f"{self.fit(formula)}\n{summary}"]
-        parts += [f"{self.comparison(entry)}\n{show}" for entry in comparisons]
-        return "\n\n".join(parts) + "\n"
+        parts = [self.up_to_fit(formula), BY_ITEM, FURTHER_TESTS, f"{preparing}\n{_SHOW}"]
+        parts += [
+            f"{self.comparison(entry)}\n"
+            f'print(cbind(comparison@grid, comparison_tests(made, comparison, "{entry.adjust}")))'
+            for entry in comparisons
+        ]
+        return "\n\n".join(part.strip() for part in parts) + "\n"

@@ -17,85 +17,45 @@ attempt <- function(code, scope) {
   list(said = unique(said), error = error)
 }
 
-diagnose <- function(scope) {
-  fit <- scope$fit
-  if (!inherits(fit, "merMod")) return(list(singular = FALSE, converged = !isFALSE(fit$converged)))
+diagnose <- function(fit) {
+  if (!inherits(fit, "merMod")) {
+    return(list(singular = FALSE, converged = !isFALSE(fit$converged), largest_sd = 0))
+  }
   checks <- fit@optinfo$conv$lme4$messages
   trouble <- any(grepl("converge|Hessian|gradient", checks)) || fit@optinfo$conv$opt != 0
-  list(singular = lme4::isSingular(fit), converged = !trouble)
+  spreads <- unlist(lapply(lme4::VarCorr(fit), attr, "stddev"))
+  list(singular = lme4::isSingular(fit), converged = !trouble, largest_sd = max(spreads))
 }
 
-all_estimates <- function(fit) {
-  if (inherits(fit, "merMod")) lme4::fixef(fit, add.dropped = TRUE) else coef(fit)
+# What each random effect adds to a row's variance, relative to the residual's.
+variance_shares <- function(fit) {
+  columns <- lme4::getME(fit, "cnms")
+  variances <- unlist(lapply(lme4::getME(fit, "Tlist"), function(root) rowSums(root^2)))
+  sizes <- sapply(lme4::getME(fit, "Ztlist"), function(z) sum(z^2) / ncol(z))
+  list(group = rep(names(columns), lengths(columns)), column = unlist(columns), share = variances * sizes)
 }
 
-# Which linear functions of the kept coefficients do the `informative` rows determine? The others
-# depend on a cell that is all right or all wrong, and run off to infinity.
-is_determined <- function(fit, functions, informative) {
-  if (all(informative)) return(rep(TRUE, nrow(functions)))
-  kept <- names(which(!is.na(all_estimates(fit))))
-  design <- model.matrix(fit)[informative, kept, drop = FALSE]
-  estimability::is.estble(functions, estimability::nonest.basis(design))
-}
-
-with_interval <- function(tests) {
-  margin <- qt(0.975, tests$df) * tests$se
-  c(tests, list(ci_low = tests$estimate - margin, ci_high = tests$estimate + margin))
-}
-
-coefficient_table <- function(scope, informative) {
-  fit <- scope$fit
-  estimates <- all_estimates(fit)
-  kept <- !is.na(estimates)
-  table <- coef(summary(fit))
-  spread <- function(values) replace(rep(NA_real_, length(kept)), kept, values)
-  if ("df" %in% colnames(table)) {
-    df <- table[, "df"]
-  } else {
-    df <- if ("z value" %in% colnames(table)) Inf else if (inherits(fit, "lm")) fit$df.residual else NA
-  }
-  p <- grep("^Pr", colnames(table))
-  tests <- list(
-    estimate = unname(estimates),
-    se = spread(table[, "Std. Error"]),
-    df = spread(df),
-    statistic = spread(table[, grep("^[tz] value", colnames(table))]),
-    p = spread(if (length(p)) table[, p] else NA)
-  )
-  determined <- is_determined(fit, diag(sum(kept)), informative)
-  c(list(term = names(estimates), determined = spread(determined)), with_interval(tests))
-}
-
-level_numbers <- function(scope, table, within) {
-  numbers <- lapply(as.character(within), function(f) match(as.character(table[[f]]), levels(scope$data[[f]])))
+# Number the levels of each of a comparison's cells.
+level_numbers <- function(data, table, within) {
+  numbers <- lapply(as.character(within), function(f) match(as.character(table[[f]]), levels(data[[f]])))
   setNames(numbers, sprintf("within_%d", seq_along(within)))
 }
 
-contrast_table <- function(scope, within, informative) {
-  comparison <- scope$comparison
-  raw <- summary(comparison, by = NULL, adjust = "none", infer = c(FALSE, TRUE))
-  holm <- summary(comparison, by = NULL, adjust = "holm", infer = c(FALSE, TRUE))
-  tests <- list(
-    estimate = raw$estimate, se = raw$SE, df = raw$df,
-    statistic = raw[[grep("ratio$", names(raw))]], p = raw$p.value, p_adjusted = holm$p.value
-  )
-  functions <- comparison@linfct[, !is.na(comparison@bhat), drop = FALSE]
-  determined <- as.numeric(is_determined(scope$fit, functions, informative))
-  c(level_numbers(scope, raw, within), list(determined = determined), with_interval(tests))
+summary_text <- function(fit) {
+  list(text = capture.output(print(summary(fit), correlation = FALSE)))
 }
 
-welch_table <- function(scope, within, informative) {
-  raw <- scope$tests
-  tests <- c(list(se = raw$SE), raw[c("estimate", "df", "statistic", "p", "p_adjusted")])
-  c(level_numbers(scope, raw, within), list(determined = rep(1, nrow(raw))), with_interval(tests))
-}
-
-summary_text <- function(scope) {
-  list(text = capture.output(print(summary(scope$fit), correlation = FALSE)))
+# Without a fit the picture says so, since the workflow expects the file.
+save_residuals <- function(fit, file) {
+  png(gsub("%", "%%", file, fixed = TRUE), width = 1200, height = 520, res = 150, type = "cairo")
+  on.exit(dev.off())
+  if (!is.null(fit)) return(plot_residuals(fit))
+  plot.new()
+  text(0.5, 0.5, "There is no fit.")
 }
 
 loaded_versions <- function() {
-  packages <- c("lme4", "lmerTest", "emmeans", "Matrix")
+  packages <- c("lme4", "lmerTest", "emmeans", "Matrix", intersect("blme", loadedNamespaces()))
   versions <- lapply(setNames(nm = packages), function(p) getNamespaceVersion(p)[[1]])
   c(list(R = as.character(getRversion())), versions)
 }

@@ -2,10 +2,12 @@
 
 import os
 import sys
-from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from headwise.stats.by_item import BY_ITEM
+from headwise.stats.further_tests import FURTHER_TESTS
 
 
 class Attempt(NamedTuple):
@@ -20,14 +22,16 @@ class RSession:
 
         self._r = robjects.r
         self._r(".libPaths(.Library, include.site = FALSE); options(width = 120)")
-        self._r(Path(__file__).with_suffix(".R").read_text(encoding="utf-8"))
+        # Compiling functions that run a few times costs more than it saves.
+        self._r("compiler::enableJIT(0)")
+        for code in (Path(__file__).with_suffix(".R").read_text("utf-8"), BY_ITEM, FURTHER_TESTS):
+            self._r(code)
 
-    def start(self, data: Path, informative: Sequence[bool]) -> None:
-        """Begin a fit in a clean scope. `informative` marks the rows outside one-sided cells."""
+    def start(self, folder: Path) -> None:
+        """Begin a fit in a clean scope."""
         from rpy2 import robjects
 
-        robjects.globalenv["informative"] = robjects.BoolVector(list(informative))
-        robjects.globalenv["path"] = robjects.StrVector([str(data)])
+        robjects.globalenv["path"] = robjects.StrVector([str(folder / "data.csv")])
         self._r("scope <- new.env()")
 
     def run(self, code: str) -> Attempt:
@@ -36,8 +40,11 @@ class RSession:
 
     def read(self, call: str) -> tuple[dict[str, list[Any]], Attempt]:
         """Return the named list that a function of r_session.R gives, and what R said meanwhile."""
-        attempt = self.run(f"result <- {call}")
+        attempt = self.run(f"result <- as.list({call})")
         return ({} if attempt.error else _plain(self._r("scope$result"))), attempt
+
+    def draw_residuals(self, file: Path, fitted: bool) -> None:
+        self._r["save_residuals"](self._r("scope$fit" if fitted else "NULL"), str(file))
 
     def versions(self) -> dict[str, str]:
         loaded = _plain(self._r("loaded_versions()"))
@@ -45,7 +52,7 @@ class RSession:
 
 
 def _plain(named: Any) -> dict[str, list[Any]]:
-    return {name: list(column) for name, column in zip(named.names, named, strict=True)}
+    return {name: list(column) for name, column in zip(named.names or (), named, strict=True)}
 
 
 def _ignore_personal_setup() -> None:

@@ -74,8 +74,13 @@ def _of_fit(
         ("statistic", result.statistic, test.statistic if test else None),
     ):
         if printed is not None:
-            verdict = judge(printed, value, exact, signed=quantity != "se")
-            yield name, term, quantity, printed, _shown(value), verdict
+            # An estimate and its statistic have one sign, which must not count twice.
+            signed = quantity == ("statistic" if result.estimate is None else "estimate")
+            yield name, term, quantity, printed, _shown(value), judge(printed, value, exact, signed)
+    if result.sign:
+        value = test.estimate if test else None
+        verdict = judge("1" if result.sign == "positive" else "-1", value, exact=False)
+        yield name, term, "sign", result.sign, _shown(value), verdict
     if result.significant is not None:
         p = test.deciding_p if test else None
         words = ("match", "differs") if exact else ("same pattern", "other pattern")

@@ -1,6 +1,7 @@
 """What an analysis finds, and the columns of its tables."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -9,37 +10,67 @@ from headwise.typed import Typed
 
 ALPHA = 0.05
 _TEST = ["estimate", "se", "df", "statistic", "p"]
-COEFFICIENT_COLUMNS = ["term", *_TEST, "ci_low", "ci_high", "meaning", "note"]
+_BY_ITEM = [f"by_item_{name}" for name in _TEST]
+_SIZES = ["d", "d_z", "items", "share_of_items", "items_needed", "equivalence_p"]
+COEFFICIENT_COLUMNS = [
+    *("term", *_TEST, "ci_low", "ci_high", "meaning", "note", "flags"),
+    *(*_BY_ITEM, "by_item_unit", *_SIZES),
+]
 CONTRAST_COLUMNS = [
     *("family", "contrast", "within", *_TEST, "p_adjusted", "family_size"),
-    *("ci_low", "ci_high", "note"),
+    *("ci_low", "ci_high", "note", "flags"),
+    *(*_BY_ITEM, "by_item_p_adjusted", "by_item_unit", *_SIZES),
 ]
+OMNIBUS_COLUMNS = ["term", "df_effect", *_TEST[2:], "note", "flags", *_BY_ITEM[2:], "by_item_unit"]
+NUMBERS = [*_TEST, *_BY_ITEM, *_SIZES, "ci_low", "ci_high", "p_adjusted", "by_item_p_adjusted"]
 
 Number = Annotated[
     float | None, AfterValidator(lambda value: value if math.isfinite(value or 0) else None)
 ]
+Adjustment = Literal["holm", "none"]
 
 
 class Comparison(Typed):
-    """One Holm family."""
+    """One family of tests."""
 
     compare: str
     within: list[str]
+    weights: dict[str, dict[str, float]] = Field(default={})
+    """Each planned contrast's weight for each level. Without any, every pair is compared."""
+    adjust: Adjustment = "holm"
 
 
 class Test(Typed):
-    estimate: Number
-    se: Number
-    df: Number
-    statistic: Number
-    p: Number
-    ci_low: Number
-    ci_high: Number
-    note: str
+    estimate: Number = None
+    se: Number = None
+    df: Number = None
+    statistic: Number = None
+    p: Number = None
+    ci_low: Number = None
+    ci_high: Number = None
+    note: str = ""
+    flags: list[str] = Field(default=[])
+    """Those that concern this test, and not the whole fit."""
+    by_item_estimate: Number = None
+    by_item_se: Number = None
+    by_item_df: Number = None
+    by_item_statistic: Number = None
+    by_item_p: Number = None
+    by_item_unit: str = ""
+    d: Number = None
+    d_z: Number = None
+    items: Number = None
+    share_of_items: Number = None
+    items_needed: Number = None
+    equivalence_p: Number = None
 
     @property
     def deciding_p(self) -> float | None:
         return self.p
+
+    @property
+    def deciding_by_item_p(self) -> float | None:
+        return self.by_item_p
 
     @property
     def significant(self) -> bool:
@@ -49,10 +80,24 @@ class Test(Typed):
     def positive(self) -> bool:
         return (self.estimate or 0) > 0
 
+    @property
+    def concludes_otherwise_by_item(self) -> bool:
+        if self.deciding_p is None or (p := self.deciding_by_item_p) is None:
+            return False
+        reversed_ = (self.estimate or 0) * (self.by_item_estimate or 0) < 0
+        return self.significant != (p < ALPHA) or (self.significant and reversed_)
+
 
 class Coefficient(Test):
     term: str
     meaning: str
+    is_mean: bool = False
+    """It is a mean and no difference, so that its test against zero is no finding."""
+
+
+class Omnibus(Test):
+    term: str
+    df_effect: int
 
 
 class Contrast(Test):
@@ -60,14 +105,21 @@ class Contrast(Test):
     family_size: int
     compare: str
     levels: list[str]
+    """The two that it compares; a planned contrast has none."""
     contrast: str
     cell: dict[str, str]
     within: str
-    p_adjusted: Number
+    adjust: Adjustment = "holm"
+    p_adjusted: Number = None
+    by_item_p_adjusted: Number = None
 
     @property
     def deciding_p(self) -> float | None:
         return self.p_adjusted
+
+    @property
+    def deciding_by_item_p(self) -> float | None:
+        return self.by_item_p_adjusted
 
 
 class Cell(Typed):
@@ -89,6 +141,8 @@ class Result(Typed):
     """It is not estimable where the data cannot support it, and has failed where R stopped."""
     reason: str = ""
     cautions: list[str] = Field(default=[])
+    doubts: list[str] = Field(default=[])
+    """Those of the cautions that belong beside the finding."""
     flags: list[str] = Field(default=[])
     versions: dict[str, str] = Field(default={})
     seed: int | None = None
@@ -106,6 +160,9 @@ class Fit(Result):
     steps: list[Step] = Field(default=[])
     r_said: list[str] = Field(default=[])
     coefficients: list[Coefficient] = Field(default=[])
+    at_mean: list[Coefficient] = Field(default=[])
+    """The coefficients that hold where a covariate is zero, taken at its mean instead."""
+    omnibus: list[Omnibus] = Field(default=[])
     contrasts: list[Contrast] = Field(default=[])
     cells: list[Cell] = Field(default=[])
     summary: str = ""
@@ -120,6 +177,10 @@ class Fit(Result):
 
     def failures(self) -> list[str]:
         return super().failures() + [text for part in self.follow_ups for text in part.failures()]
+
+    def rows(self, tests: Sequence[Test]) -> list[dict[str, object]]:
+        """Return tests as rows of a table, each with the fit's flags and its own."""
+        return [own.model_dump() | {"flags": " ".join(self.flags + own.flags)} for own in tests]
 
     def term(self, name: str) -> Coefficient | None:
         """A:B and B:A are one term."""
@@ -145,5 +206,6 @@ class ScannedTerm(Typed):
 
 class ScanResult(Result):
     items: int
+    unit: str = "item"
     heads: int = 0
     terms: list[ScannedTerm] = Field(default=[])

@@ -51,26 +51,35 @@ def sign_flip_test(effects: Numbers, permutations: int, seed: int) -> tuple[Numb
 
 
 def scan_heads(
-    blocks: Iterable[HeadBlock], rows: pd.Series[int], scan: Scan
+    blocks: Iterable[HeadBlock], columns: pd.DataFrame, scan: Scan
 ) -> tuple[pd.DataFrame, ScanResult]:
     formula, levels, coding = scan.parsed, scan.levels, scan.coding
     factors = formula.fixed_columns
     frames, arrays = [], []
     for block in blocks:
-        chosen = select(block.frame[block.frame["row"].isin(rows)], scan.where)
+        chosen = select(
+            block.frame.join(columns.set_index("row"), on="row", how="inner"), scan.where
+        )
         if len(chosen):
-            frames.append(chosen[["item", *factors]].astype(str))
+            unit = pd.Series(
+                list(zip(*(chosen[name] for name in scan.unit), strict=True)), chosen.index
+            )
+            frames.append(pd.concat([unit.rename("item"), chosen[factors].astype(str)], axis=1))
             arrays.append(block.arrays["value"][chosen.index])
     cells = list(product(*(levels[factor] for factor in factors)))
     means, layers, heads = _cell_means(frames, arrays, cells)
-    columns = ["layer", "head", "term", "estimate", "statistic", "p", "p_corrected"]
+    names = ["layer", "head", "term", "estimate", "statistic", "p", "p_corrected"]
     result = ScanResult(
-        items=len(means), heads=layers * heads, seed=scan.seed, cautions=scan.cautions
+        items=len(means),
+        unit=":".join(scan.unit),
+        heads=layers * heads,
+        seed=scan.seed,
+        cautions=scan.cautions,
     )
     if len(means) < 2:
         result.status = "not_estimable"
         result.reason = "Fewer than two items have every cell among the chosen rows."
-        return pd.DataFrame(columns=columns), result
+        return pd.DataFrame(columns=names), result
 
     coded = product(*(contrasts(levels[factor], coding)[0].weights for factor in factors))
     codes = dict(zip(factors, np.array(list(coded)).T, strict=True))
@@ -86,7 +95,7 @@ def scan_heads(
         t, corrected = sign_flip_test(effects, scan.permutations, scan.seed)
         p = 2 * special.stdtr(len(means) - 1, -np.abs(t))
         found = (layer, head, term, effects.mean(axis=0), t, p, corrected)
-        tables.append(pd.DataFrame(dict(zip(columns, found, strict=True))))
+        tables.append(pd.DataFrame(dict(zip(names, found, strict=True))))
         result.terms.append(_summarise(tables[-1], term, meaning))
     return pd.concat(tables, ignore_index=True), result
 

@@ -1,9 +1,10 @@
 """The kinds of value in a study file. They arrive as text, and are converted only here."""
 
+import math
 import re
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 T = TypeVar("T")
 
@@ -31,6 +32,25 @@ def short_for(key: str) -> Any:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
+def _weights(value: Any) -> "Weights":
+    def number(text: Any) -> float:
+        try:
+            above, _, below = str(text).replace("−", "-").partition("/")
+            if math.isfinite(weight := float(above) / float(below or 1)):
+                return weight
+        except (ValueError, ZeroDivisionError):
+            pass
+        raise ValueError(f'"{text}" is not a weight. Write a number, such as -1, 0.5 or 1/3')
+
+    if isinstance(value, dict):
+        return {str(level): number(text) for level, text in value.items()}
+    if isinstance(value, list):
+        return list(map(number, value))
+    raise ValueError("must be a weight for each level, as [1, -1/2, -1/2] or {a: 1, b: -1}")
+
+
+Weights = list[float] | dict[str, float]
+TypedWeights = Annotated[Weights, PlainValidator(_weights, json_schema_input_type=Weights)]
 Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[
     str, matching(r"\w[\w.-]{0,79}", "becomes a file name: use letters, digits, _ . and - only")

@@ -15,6 +15,7 @@ from headwise.study.fields import (
     Printed,
     Seed,
     Text,
+    TypedWeights,
     Where,
     matching,
     short_for,
@@ -88,6 +89,9 @@ class Training(Block):
 class Comparison(Block):
     compare: Text
     within: OneOrMore[Text] | None = None
+    weights: dict[Text, TypedWeights] = Field(default={})
+    """Planned contrasts by name, each with weights that sum to 0. Default: every pair of levels."""
+    adjust: Literal["holm", "none"] = "holm"
 
 
 class Analysis(Block):
@@ -101,10 +105,15 @@ class Analysis(Block):
     """Another order of a factor's levels, for this analysis."""
     where: Where = Field(default={})
     simplify: bool = False
+    """Take out the repeated rows and the random effects that the data do not support."""
+    errors: Literal["model", "by_item"] = "model"
+    """Where standard errors come from: the fitted model, or how the items differ."""
+    equivalence: Positive | None = None
+    """Test that each effect is smaller than this, in the unit of its estimate."""
     follow_up: OneOrMore[Text] | None = None
     """Refit the other terms within each level of these factors."""
     comparisons: list[Comparison] | None = None
-    """Each entry is one Holm family. Default: every factor within those it interacts with."""
+    """Each entry is one family. Default: every factor within those it interacts with."""
     heads: Literal["all"] | None = None
     permutations: Annotated[int, Field(ge=99, le=1_000_000)] = 5000
     seed: Seed = 1
@@ -132,6 +141,8 @@ class PublishedResult(Block):
     se: Printed | None = None
     statistic: Printed | None = None
     significant: bool | None = None
+    sign: Literal["positive", "negative"] | None = None
+    """Of the estimate, where the paper gives its direction alone."""
     measure: Text | None = None
     where: Where = Field(default={})
     mean: Printed | None = None
@@ -140,13 +151,15 @@ class PublishedResult(Block):
 
     @model_validator(mode="after")
     def _names_one_result(self) -> "PublishedResult":
-        tested = (self.estimate, self.se, self.statistic, self.significant) != (None,) * 4
+        tested = (self.estimate, self.se, self.statistic, self.significant, self.sign) != (
+            None,
+        ) * 5
         described = bool(self.mean or self.lowest or self.where)
         of_fit = self.analysis and bool(self.term) != bool(self.contrast) and tested
         of_measure = self.measure and (self.mean or self.lowest)
         if not ((of_fit and not described) or (of_measure and not tested)):
             raise ValueError(
-                "give an analysis, its term or contrast, and an estimate, se, statistic or "
+                "give an analysis, its term or contrast, and an estimate, se, statistic, sign or "
                 "significant; or give a measure and its mean or lowest"
             )
         return self

@@ -1,0 +1,112 @@
+"""How often the analysis that `init` writes rejects a true null, on real models' outputs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from support import (
+    BERT,
+    GARDEN_FACTORS,
+    GPT2,
+    garden_rows,
+    headwise,
+    plain,
+    values_of,
+    write_study,
+)
+
+from headwise.plan.study import check_study
+from headwise.stats.design import input_column
+
+ITEMS = 24
+MEASURES = {
+    "attention": (
+        BERT,
+        {
+            "kind": "attention",
+            "from": "Noun",
+            "to": "FirstVerb",
+            "head": "8-10",
+            "mask_query": True,
+        },
+    ),
+    "main_verb": (GPT2, {"kind": "surprisal", "region": "MainVerb"}),
+    "first_verb": (GPT2, {"kind": "surprisal", "region": "FirstVerb"}),
+}
+
+
+def three_levels(rows):
+    rows = rows.query("Length == 'short' and (GP == 'nocomma' or Cue == 'transitive')")
+    return rows.assign(Cond=rows["Cue"].where(rows["GP"] == "nocomma", "control"))
+
+
+# Each design: its measure, its rows, its factors, and the one that an item keeps one level of.
+DESIGNS = {
+    "2×2": ("attention", lambda rows: rows.query("Length == 'short'"), ["GP", "Cue"], None),
+    "2×2×2": ("main_verb", lambda rows: rows, list(GARDEN_FACTORS), None),
+    "three levels": ("main_verb", three_levels, ["Cond"], None),
+    "between items": ("attention", lambda rows: rows, list(GARDEN_FACTORS), "Cue"),
+    "repeated prefixes": ("first_verb", lambda rows: rows, list(GARDEN_FACTORS), None),
+}
+
+
+def real_values(folder, torch_env, measure):
+    model, keys = MEASURES[measure]
+    checked = check_study(
+        write_study(
+            folder,
+            garden_rows(ITEMS),
+            factors=GARDEN_FACTORS,
+            models={"m": model},
+            measures={"v": keys},
+        )
+    )
+    values = values_of(torch_env, checked, "v").join(checked.measures["v"].inputs, on="row")
+    return values.join(checked.design.frame["sentence"], on="row")
+
+
+def null_table(rows, factors, between, generator):
+    """Centre each cell, draw items with replacement, and give each a random sign."""
+    centred = rows.assign(value=rows["value"] - rows.groupby(factors)["value"].transform("mean"))
+    items, seen, drawn = [own for _, own in centred.groupby("item")], input_column("m"), []
+    for number, chosen in enumerate(generator.integers(len(items), size=ITEMS)):
+        own = items[chosen]
+        if between:
+            own = own[own[between] == GARDEN_FACTORS[between][number % 2]]
+        value = own["value"] * generator.choice([-1, 1])
+        drawn.append(own.assign(item=str(number), value=value, **{seen: own[seen] + 1000 * number}))
+    table = pd.concat(drawn, ignore_index=True)
+    return table.assign(row=table.index + 1)
+
+
+def default_analysis(folder, table, factors):
+    """What `init` writes for this table, as the check plans it."""
+    table[["item", *factors, "sentence"]].to_csv(folder / "null.csv", index=False)
+    study = folder / "null" / "study.yaml"
+    headwise("init", folder / "null.csv", "--model", GPT2, "--out", study.parent)
+    assert set(yaml.safe_load(study.read_text())["factors"]) == set(factors)
+    (analysis,) = check_study(study).plan.analyses.values()
+    return analysis.procedure.model_dump() | {"comparisons": []}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", DESIGNS)
+def test_every_testable_term_rejects_five_percent(tmp_path, torch_env, r_env, name):
+    simulations, (measure, choose, factors, between) = 1000, DESIGNS[name]
+    rows, generator = choose(real_values(tmp_path, torch_env, measure)), np.random.default_rng(1)
+    tables = [null_table(rows, factors, between, generator) for _ in range(simulations)]
+    default = default_analysis(tmp_path, tables[0], factors)
+    intercepts = default | {"simplify": False, "by_item": False}
+    intercepts["formula"] = f"value ~ {' * '.join(factors)} + (1 | item)"
+    rates = {}
+    for label, settings in (("default", default), ("intercepts only", intercepts)):
+        p = pd.DataFrame(r_env("fitting.p_values", list(map(plain, tables)), settings), dtype=float)
+        assert (p.isna().all() | p.notna().all()).all()
+        rates[label] = (p.dropna(axis=1) < 0.05).mean()
+    print(f"\n{name}: {default['formula']}\n{pd.DataFrame(rates)}")
+    assert len(rates["default"]) == {"2×2": 3, "three levels": 3, "repeated prefixes": 1}.get(
+        name, 7
+    )
+    # Three standard errors, since the designs have 21 terms in all.
+    assert np.allclose(rates["default"], 0.05, atol=3 * np.sqrt(0.05 * 0.95 / simulations), rtol=0)
+    assert not np.allclose(rates["intercepts only"], 0.05, atol=0.02) or name == "three levels"
