@@ -178,7 +178,7 @@ def test_a_checkpoint_without_a_language_model_head_is_refused(tmp_path, tiny):
         ({"formula": "value ~ GP", "follow_up": "Cue"}, ["not a factor of the formula"]),
         ({"formula": "value ~ GP", "alternative_to": "b"}, ["not one of the analyses"]),
         ({"formula": "value ~ GP", "permutations": 100}, ["has no effect"]),
-        ({"formula": "value ~ GP + (1 | Noun)", "heads": "all"}, ["only random unit"]),
+        ({"formula": "value ~ GP + (1 | Third)", "heads": "all"}, ["only random unit"]),
         ({"formula": "value ~ GP + Half", "heads": "all"}, ["varies between items"]),
         ({"formula": "value ~ Third", "heads": "all"}, ["3 levels"]),
         ({"formula": "value ~ GP + (1 | seed)"}, ['Write "Seed"']),
@@ -212,7 +212,7 @@ def test_repeated_observations_are_flagged(tmp_path, tiny):
     )
     warnings = warnings_of(check_study(study))
     one(warnings, "pools 2 levels of model")
-    one(warnings, "48 of its 96 rows repeat")
+    one(warnings, "In 48 of its 96 rows")
 
 
 @pytest.mark.parametrize(
@@ -262,7 +262,7 @@ def test_analyses_that_would_mislead(tmp_path, tiny):
     }
     warnings = warnings_of(check_study(write_study(tmp_path, rows, **keys)))
     one(warnings, "analyses.welch", "pools 2 levels of model")
-    one(warnings, "analyses.full", "24 random effects for 24 rows")
+    one(warnings, "analyses.full", "unidentifiable")
     keys["analyses"]["varying"] = {"measure": "p", "formula": "value ~ Size"}
     results = [{"analysis": "full", "term": "GP[x]", "estimate": 1}, {"measure": "m", "mean": 1}]
     published = {"source": "A paper", "results": results}

@@ -35,9 +35,9 @@ def test_the_columns_of_an_untidy_table_are_found(tmp_path, tiny):
         "to": "FirstVerb",
         "head": "mean",
     }
-    assert (
-        study["analyses"]["surprisal_Noun"]["formula"] == "value ~ GP * Head * Length + (1 | item)"
-    )
+    analysis = study["analyses"]["surprisal_Noun"]
+    assert analysis["formula"].startswith("value ~ GP * Head * Length + (1 + ")
+    assert (analysis["simplify"], analysis["errors"]) == ("true", "by_item")
     with pytest.raises(InputError, match="exists already"):
         init_study(tmp_path / "t.csv", tmp_path / "new", None, {})
 

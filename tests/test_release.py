@@ -98,9 +98,14 @@ def tables(folder):
 
 def assert_same_tables(found, expected):
     found, expected = tables(found), tables(expected)
-    assert found.keys() == expected.keys()
     for name, table in expected.items():
-        pd.testing.assert_frame_equal(found[name], table, rtol=2e-3, atol=1e-4, obj=name)
+        # Columns may be added at the right, and a fit may get more flags.
+        own = found[name].iloc[:, : table.shape[1]]
+        if name.startswith("fits/") and "flags" in table:
+            flags = (t["flags"].fillna("").map(lambda text: set(text.split())) for t in (table, own))
+            assert all(map(set.issubset, *flags)), name
+            own, table = own.drop(columns="flags"), table.drop(columns="flags")
+        pd.testing.assert_frame_equal(own, table, rtol=2e-3, atol=1e-4, obj=name)
 
 
 def test_its_folder_opens(stored):
@@ -120,7 +125,7 @@ def test_its_study_gives_the_same_files_and_values(tmp_path, stored):
     new, old = tmp_path / "study", out / "study"
     assert_same_tables(new, old)
     for pattern in ("figures/*.p*", "fits/**/*.*", "tables/*", "*.html"):
-        assert {f.relative_to(new) for f in new.glob(pattern)} == {
+        assert {f.relative_to(new) for f in new.glob(pattern)} >= {
             f.relative_to(old) for f in old.glob(pattern)
         }
     assert (new / "figures/captions.json").read_text() == (
@@ -134,8 +139,9 @@ def test_its_study_gives_the_same_files_and_values(tmp_path, stored):
     }
 
 
-def test_its_check_says_the_same(stored, release):
-    assert headwise("check", stored[0]) == headwise("check", stored[0], env=release)
+def test_its_check_says_all_that_it_said(stored, release):
+    ours, theirs = (headwise("check", stored[0], env=env).splitlines() for env in (None, release))
+    assert [line for line in ours if line in theirs] == theirs
 
 
 def test_its_python_function_gives_the_same(release, tiny, torch_env):

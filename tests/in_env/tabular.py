@@ -59,3 +59,11 @@ def shortcuts(examples):
 def merge(matrix, token_words):
     words, merged = merge_into_words(np.array(matrix), token_words)
     return words, merged.tolist()
+
+
+def accuracy_tests(values):
+    from headwise.stats.accuracy import against_baseline
+
+    rows = pd.DataFrame(values)
+    chance = pd.Series(0.5, rows.index)
+    return [against_baseline(rows, chance, True)[1], against_baseline(rows, rows["rule"], False)[1]]

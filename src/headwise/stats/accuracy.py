@@ -30,13 +30,13 @@ def accuracy_tests(plan: Plan, folder: Path) -> pd.DataFrame:
             flags = {"chance", "one_answer"} & set(" ".join(own["flags"].unique()).split())
             right = {key: own["row"].map(scores) for key, scores in baselines.items()}
             for against, baseline in {CHANCE: pd.Series(chance, own.index), **right}.items():
-                test, p = _test(own, baseline, against == CHANCE)
+                test, p = against_baseline(own, baseline, against == CHANCE)
                 means = own["value"].mean(), baseline.mean()
                 found.append((name, *run, against, len(own), *means, test, p, " ".join(flags)))
     return pd.DataFrame(found, columns=COLUMNS)
 
 
-def _test(rows: pd.DataFrame, baseline: pd.Series, is_chance: bool) -> tuple[str, float]:
+def against_baseline(rows: pd.DataFrame, baseline: pd.Series, is_chance: bool) -> tuple[str, float]:
     gains = (rows["value"] - baseline).groupby(rows["item"]).sum()
     if len(gains) == len(rows) and is_chance:
         return "binomial", _binomial(int(rows["value"].sum()), len(rows), baseline.iloc[0])
