@@ -22,6 +22,7 @@ from headwise.models.requests import AttentionWeight, Scoring, TokenScores, Voca
 from headwise.models.scores import token_scores
 from headwise.models.spec import Ids
 from headwise.stimuli.regions import find_region
+from headwise.stimuli.words import split_words
 from headwise.tokens.tokenizer import Tokenizer
 
 BATCH_SIZES = (8, 16, 32, 64, 192)
@@ -199,8 +200,9 @@ def minicons_agreement(bert: Subject, gpt2: Subject, sentences: Sequence[str]) -
     for method, (subject, scorer, options) in methods.items():
         tokenizer, setup = subject.tokenizer(), subject.setup()
         encoded = tokenizer.encode(sentences, True, False)
-        requests = [TokenScores(tuple(own.ids), method, tuple(own.words)) for own in encoded]
-        starts = tokenizer.word_initial_ids()
+        words = (own.masked_together(split_words(own.sentence)) for own in encoded)
+        requests = [TokenScores(tuple(own.ids), method, next(words)) for own in encoded]
+        starts = tokenizer.word_initial_ids
         network = open_network(setup, "language_model")
         ours = token_scores(network, requests, Vocabulary(tokenizer.mask_id, starts))
         apart = 0.0

@@ -2,7 +2,7 @@
 channels: [conda-forge]
 dependencies:
   - python=3.13
-  - pytorch=2.10.0=cuda*
+  - pytorch=2.10.0=cuda129*  # CUDA 13 has dropped the V100 and the GTX 10 series
   - pip
   # From pip, as conda-forge's builds of these could not be solved together with this torch.
   - pip:
@@ -12,3 +12,4 @@ dependencies:
       - pandas==3.0.6
       - pyarrow==25.0.0
       - pydantic==2.14.1
+      - accelerate==1.13.0

@@ -9,3 +9,4 @@ dependencies:
   - pandas=3.0.6
   - pyarrow=25.0.0
   - pydantic=2.14.1
+  - accelerate=1.13.0

@@ -1,3 +1,4 @@
+import os
 import time
 
 import pytest
@@ -16,6 +17,8 @@ from support import (
 
 from headwise.launch.conda import finished_envs
 
+# The tests start a thousand processes, and each would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -61,6 +64,13 @@ _torch, _r, _figures = map(_worker, ("torch", "r", "figures"))
 def tiny(torch_env, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     torch_env("tiny.build", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def multilingual(torch_env, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("multilingual")
+    torch_env("tiny.build_multilingual", str(folder))
     return folder
 
 

@@ -1,5 +1,6 @@
 """Helpers that the tests share."""
 
+import json
 import os
 import pickle
 import platform
@@ -93,7 +94,7 @@ def write_study(folder, rows=None, name="study", **keys):
     if "stimuli" not in keys:
         table = garden_rows() if rows is None else pd.DataFrame(rows)
         table.to_csv(folder / "items.csv", index=False)
-    keys["models"] = {label: str(model) for label, model in keys["models"].items()}
+    keys["models"] = json.loads(json.dumps(keys["models"], default=str))
     study = {
         "stimuli": "items.csv",
         **({"factors": GARDEN_FACTORS} if rows is None else {}),

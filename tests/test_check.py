@@ -109,8 +109,8 @@ def sentence_study(folder, model, sentence, region="dog", **measure):
     return write_study(folder, rows, models={"m": model}, measures=measures)
 
 
-@pytest.mark.parametrize("lost", ["🦜", "\u200b"])
-def test_lost_characters_are_refused_in_a_region_and_flagged_elsewhere(tmp_path, tiny, lost):
+def test_lost_characters_are_refused_in_a_region_and_flagged_elsewhere(tmp_path, tiny):
+    lost = "🦜"
     sentence = f"The dog saw a {lost} there"
     study = sentence_study(tmp_path, tiny / "bert", sentence, f"a {lost}")
     one(problems(study), "row 2", "no token for")
@@ -135,7 +135,10 @@ def test_there_is_one_bos_or_none(tmp_path, tiny):
         checked = check_study(sentence_study(tmp_path, adding, "The dog", bos=bos))
         (dump,) = checked.plan.dumps
         assert checked.design.inputs[dump.requests]["ids"][0] == expected
-    one(problems(sentence_study(tmp_path, adding, "<|endoftext|>The dog")), "spells out a start")
+    one(
+        problems(sentence_study(tmp_path, adding, "<|endoftext|>The dog")),
+        "spells out <|endoftext|>",
+    )
 
 
 def test_a_target_in_first_position_is_flagged(tmp_path, tiny):

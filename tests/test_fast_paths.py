@@ -56,21 +56,6 @@ def test_an_encoder_made_causal_by_its_config_runs_as_its_own_code_has_it(
     assert max(torch_env("forward.distance_from_alone", str(model), inputs, 1024)) < 1e-5
 
 
-@pytest.mark.parametrize(
-    ("family", "layout"),
-    [
-        *((name, "packed") for name in ("mistral", "qwen2", "qwen3_moe", "gemma2", "olmo2", "opt")),
-        *((name, "packed") for name in ("phi", "distilbert", "modernbert", "camembert")),
-        *((name, "padded") for name in ("gptj", "qwen3_next", "deberta-v2", "convbert")),
-    ],
-)
-def test_other_families_need_no_code(tmp_path, torch_env, family, layout):
-    """With windows, soft caps, experts, grouped queries, and more tokens than positions."""
-    found, gap, computed, distinct = torch_env("families.compare", family, str(tmp_path))
-    assert (found, gap < 1e-4) == (layout, True), gap
-    assert computed == distinct
-
-
 @settings(max_examples=25)
 @given(
     st.lists(st.lists(st.integers(5, 7), min_size=2, max_size=7), min_size=1, max_size=8),

@@ -114,7 +114,7 @@ def test_the_real_tokenizers_give_the_known_ids(tmp_path, tiny_korean, table):
         tokenizer = readers[name].card.tokenizer
         assert tokenizer.pad_id == (1, 3)[number]
         inputs = tokenizer.encode(list(table["sentence"]), False, False)
-        assert not any(encoded.lost_characters(tokenizer.unknown_id) for encoded in inputs)
+        assert not any(encoded.unknown_characters(tokenizer.unknown_id) for encoded in inputs)
     first = readers["kobert"].questions[1].requests[0]
     assert (first.source, first.target) == ((9, 10, 11, 12, 13), (3, 4, 5, 6))
     assert checked.measures["bos"].readers["kogpt2"].inputs[1].encoded.ids[:2] == [1, 22662]

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headwise.stimuli.regions import RegionError, find_region, tile_regions
+from headwise.stimuli.words import split_words
 from headwise.tokens.alignment import Encoded, anchor_offsets
 from headwise.tokens.tokenizer import Tokenizer
 
@@ -47,9 +48,9 @@ def test_empty_regions_add_no_space():
 def test_a_bare_space_token_belongs_to_the_next_word():
     sentence = "ab cd e"  # tokens: <s> "ab" " " "c" "d" " e"
     spans = anchor_offsets(sentence, [None, (0, 2), (2, 3), (3, 4), (4, 5), (5, 7)])
-    encoded = Encoded(sentence, [0, 1, 2, 3, 4, 5], spans, [-1, 0, 1, 1, 1, 2])
+    encoded = Encoded(sentence, [0, 1, 2, 3, 4, 5], spans)
     assert [encoded.tokens_in(span) for span in [(0, 2), (3, 5), (6, 7)]] == [[1], [2, 3, 4], [5]]
-    assert encoded.word_numbers() == [-1, 0, 1, 1, 1, 2]
+    assert encoded.word_numbers(split_words(sentence)) == [-1, 0, 1, 1, 1, 2]
     assert encoded.masked((3, 5), 9).ids == [0, 1, 9, 5]
     assert encoded.overhangs((0, 1))
     assert not encoded.overhangs((6, 7))

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import TextIO
 
 SECONDS_BETWEEN_LINES = 10
 
@@ -17,6 +18,11 @@ def log_to(log: str) -> None:
     with Path(log).open("w") as stream:
         os.dup2(stream.fileno(), 1)
         os.dup2(stream.fileno(), 2)
+
+
+def console() -> TextIO:
+    """Return the terminal, whether in a job or not."""
+    return sys.stderr if _console is None else os.fdopen(os.dup(_console), "w")
 
 
 def say(message: str) -> None:

@@ -19,6 +19,11 @@ def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
     return frame[keep]
 
 
+def with_columns(values: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
+    """Join an analysis's own columns, which are by row and perhaps by model."""
+    return values.merge(columns, on=[c for c in ("row", "model") if c in columns], validate="m:1")
+
+
 def present_levels(frame: pd.DataFrame, column: str, order: Where) -> list[str]:
     """Return the levels of `column` that occur, in the study's order."""
     seen = list(frame[column].astype(str).unique())

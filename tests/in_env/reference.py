@@ -106,3 +106,39 @@ def entropy_of_attention(name, sentence, word, causal):
     layers = torch.cat(model(torch.tensor([ids]), output_attentions=True).attentions)
     rows = layers[:, :, start : start + len(pieces[word])]
     return (torch.special.entr(rows).sum(-1).mean(-1) / math.log(2)).tolist()
+
+
+@torch.no_grad()
+def region(name, before, words, after, pll=None, bos=True, space_first_word=False, **more):
+    """Return the bits of one word, whose tokens are found by tokenizing the text up to it."""
+    model, tokenizer = _load(name, "AutoModelForMaskedLM" if pll else "AutoModelForCausalLM")
+    start = [tokenizer.cls_token_id] if pll else [tokenizer.bos_token_id] * bos
+
+    def ids_of(text):
+        lead = " " * space_first_word
+        return start + tokenizer(lead + text, add_special_tokens=False)["input_ids"]
+
+    ids, parts = ids_of(before + words + after), [ids_of(before.rstrip()), ids_of(before + words)]
+    assert all(ids[: len(part)] == part for part in parts), (before, words)
+    first, end = map(len, parts)
+    if pll:
+        total = 0
+        for at in range(first, end):
+            hidden = torch.tensor([[*ids, tokenizer.sep_token_id]])
+            hidden[0, at : end if pll == "within_word" else at + 1] = tokenizer.mask_token_id
+            total -= model(hidden).logits[0, at].double().log_softmax(-1)[ids[at]].item()
+        return total / math.log(2)
+    log_p = model(torch.tensor([ids])).logits[0, first - 1 : end].double().log_softmax(-1)
+    total = -sum(log_p[n, token].item() for n, token in enumerate(ids[first:end]))
+    if more.get("word_boundary"):
+        spaced = log_p[:, _spaced(name)].logsumexp(-1).tolist()
+        total += spaced[0] * before.endswith(" ") - spaced[-1] * after.startswith(" ")
+    return total / math.log(2)
+
+
+@cache
+def _spaced(name):
+    pieces = _load(name, "AutoModelForCausalLM")[1].get_vocab().items()
+    return torch.tensor(
+        [i for piece, i in pieces if piece[0] == ("▁" if "sentencep" in name else "Ġ")]
+    )

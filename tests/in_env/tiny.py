@@ -72,3 +72,23 @@ def scaled_copy(source, target, factor):
     with torch.no_grad():
         model.transformer.ln_f.weight *= factor
     model.save_pretrained(target)
+
+
+def build_multilingual(folder):
+    """A decoder and an encoder behind each kind of real tokenizer."""
+    sources = {
+        "wordpiece": "google-bert/bert-base-multilingual-cased",
+        "bytes": "FacebookAI/roberta-base",
+        "sentencepiece": "FacebookAI/xlm-roberta-base",
+    }
+    for name, source in sources.items():
+        start = {"bos_token": "[CLS]"} if name == "wordpiece" else {}
+        tokenizer = tf.AutoTokenizer.from_pretrained(source, **start)
+        keys = {**SHAPE, **SPREAD, "intermediate_size": 32, "vocab_size": len(tokenizer)}
+        torch.manual_seed(0)
+        for kind, model in (
+            ("causal", tf.LlamaForCausalLM(tf.LlamaConfig(**keys, tie_word_embeddings=True))),
+            ("masked", tf.BertForMaskedLM(tf.BertConfig(**keys))),
+        ):
+            model.save_pretrained(Path(folder, f"{name}-{kind}"))
+            tokenizer.save_pretrained(Path(folder, f"{name}-{kind}"))

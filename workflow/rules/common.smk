@@ -49,6 +49,9 @@ class Planned:
     def gpus(self, wildcards):
         return self.slot(wildcards).gpus
 
+    def gpu_type(self, wildcards):
+        return self.slot(wildcards).gpu_type
+
     def mem_mb(self, wildcards, attempt):
         return self.slot(wildcards).mem_mb * attempt
 

@@ -20,6 +20,7 @@ rule dump_attention:
     threads: dumps.threads
     resources:
         gpu=dumps.gpus,
+        gpu_model=dumps.gpu_type,
         mem_mb=dumps.mem_mb,
         runtime=dumps.runtime,
     params:
@@ -47,6 +48,7 @@ rule dump_surprisal:
     threads: dumps.threads
     resources:
         gpu=dumps.gpus,
+        gpu_model=dumps.gpu_type,
         mem_mb=dumps.mem_mb,
         runtime=dumps.runtime,
     params:

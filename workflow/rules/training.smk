@@ -21,6 +21,7 @@ rule predict_untrained:
     threads: untrained.threads
     resources:
         gpu=untrained.gpus,
+        gpu_model=untrained.gpu_type,
         mem_mb=untrained.mem_mb,
         runtime=untrained.runtime,
     params:
@@ -50,6 +51,7 @@ rule train_epoch:
     threads: epochs.threads
     resources:
         gpu=epochs.gpus,
+        gpu_model=epochs.gpu_type,
         mem_mb=epochs.mem_mb,
         runtime=epochs.runtime,
     params:

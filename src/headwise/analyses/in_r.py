@@ -12,7 +12,7 @@ from headwise.analyses.base import Procedure
 from headwise.formula import Formula
 from headwise.progress import Progress
 from headwise.report import claims
-from headwise.selection import follow_up_folder, select
+from headwise.selection import follow_up_folder, select, with_columns
 from headwise.stats.design import with_inputs
 from headwise.stats.fit import FILES, Fitting, write_fit
 from headwise.stats.r_session import RSession
@@ -43,7 +43,7 @@ class InR(Procedure[Fit]):
         return [folder + file for folder in folders for file in FILES]
 
     def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> Fit:
-        data = select(read_parquet(values).merge(columns, on="row", validate="m:1"), self.where)
+        data = select(with_columns(read_parquet(values), columns), self.where)
         data = with_inputs(data.astype(dict.fromkeys(self.levels, str)), self.of_classifier)
         progress, r = Progress(folder.name, 1 + len(self._parts()), "fits"), RSession()
 

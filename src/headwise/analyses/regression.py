@@ -116,7 +116,11 @@ def _check_terms(check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> 
             values = data[variable.column]
             undefined = values < 0 if variable.function == "sqrt" else values <= 0
             message = f"{variable.render()} is undefined for this value. Change it, or the formula."
-            check.design.table.error(variable.column, message, data["row"][undefined])
+            if variable.column not in check.numbers:
+                check.design.table.error(variable.column, message, data["row"][undefined])
+            elif models := ", ".join(data["model"][undefined].unique()):
+                advice = 'Leave that out with "where", or change the formula.'
+                check.error("formula", f"{variable.render()} is undefined for {models}. {advice}")
     for effect in formula.random:
         if set(effect.group) & set(OUTCOME_LEVELS):
             continue

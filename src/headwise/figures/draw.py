@@ -71,6 +71,7 @@ def _of_means(spec: specs.MeansFigure, file: Path) -> Drawing:
         drawing = draw_heatmap(read_heads(file), spec, with_heads(spec.measure))
     else:
         values = select(read_parquet(file), spec.where)
+        values = values.assign(**{n: values["model"].map(own) for n, own in spec.of_models.items()})
         if values["value"].isna().all():
             return style.message("No rows with a value meet this figure's conditions.")
         drawing = (draw_profile if spec.kind == "profile" else draw_means)(values, spec)

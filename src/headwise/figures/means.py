@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter
 
 from headwise.figures import style
 from headwise.figures.specs import MeansFigure
 from headwise.figures.style import Drawing
+from headwise.measures.of_tokens import UNKNOWN
 from headwise.selection import Where
 from headwise.stats.intervals import means_with_intervals
 
@@ -19,8 +20,9 @@ _POSITION = " position"
 def draw_means(values: pd.DataFrame, spec: MeansFigure) -> Drawing:
     by, measure, binary = spec.by, spec.measure, spec.measure.binary
     values = values.astype(dict.fromkeys(by, str))
-    table, method = means_with_intervals(values, by, binary)
-    figure, axes = _plot(table, by, spec.levels, spec.kind == "bars")
+    table, method = means_with_intervals(values, by, binary, list(spec.of_models))
+    curve = spec.kind == "lines" and by[0] in spec.of_models.keys() - {"model"}
+    figure, axes = _plot(table, by, spec.levels, spec.kind == "bars", curve)
     figure.supxlabel(by[0])
     figure.supylabel(spec.measure.unit())
     caption = f"Mean {measure.phrase()}, with {method}."
@@ -44,7 +46,10 @@ def draw_profile(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
     else:
         position = words["word_number"]
         shown = position <= WORDS_FROM_START
-    words = words.assign(**{_POSITION: position})[shown].dropna(subset="value")
+    unknown = words["flags"].str.contains(UNKNOWN)
+    words = words.assign(**{_POSITION: position})[shown & ~unknown].dropna(subset="value")
+    if words.empty:
+        return style.message("The words of this script are not known. Mark them with regions.")
     words = words.astype(dict.fromkeys([_POSITION, *spec.by], str))
     # Each position has its own items, so each gets its own intervals.
     parts = {
@@ -60,19 +65,25 @@ def draw_profile(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
     figure.supylabel(spec.measure.unit())
     methods = "; or where needed, ".join(sorted({m for _, m in parts.values()}, reverse=True))
     what = f"{spec.measure.quantity.lower()} of each word, punctuation included"
-    return Drawing(figure, f"Mean {what}, with {methods}.")
+    unmarked = " Stretches that no space or region divides into words are left out." * any(unknown)
+    return Drawing(figure, f"Mean {what}, with {methods}.{unmarked}")
 
 
-def _plot(table: pd.DataFrame, by: list[str], order: Where, bars: bool) -> tuple[Any, list[Any]]:
-    """`by` names the x axis, the colour and the panels, and is the index of `table`."""
+def _plot(
+    table: pd.DataFrame, by: list[str], order: Where, bars: bool, curve: bool = False
+) -> tuple[Any, list[Any]]:
+    """`by` names the x axis, the colour and the panels, and is the index of `table`.
+
+    A `curve` has any numbers on its x axis.
+    """
     frame = table.index.to_frame(index=False)
     cells = dict(zip(frame.itertuples(index=False, name=None), table.to_numpy(), strict=True))
     xs = style.shown_levels(frame, by[0], order)
     series = [(level,) for level in style.shown_levels(frame, by[1], order)] if by[1:] else [()]
     panels = style.panels(frame, by[2:], order)
-    numeric = not bars and by[0] in ("epoch", _POSITION)
-    places = np.array([int(x) for x in xs]) if numeric else np.arange(len(xs))
-    width = max(2.6, 0.22 * len(xs) * (len(series) if bars else 1))
+    numeric = curve or (not bars and by[0] in ("epoch", _POSITION))
+    places = np.array([float(x) for x in xs]) if numeric else np.arange(len(xs))
+    width = 3.0 if curve else max(2.6, 0.22 * len(xs) * (len(series) if bars else 1))
     figure, axes = style.grid(len(panels), width, 2.3 if len(panels) <= 4 else 1.7, sharey=True)
     handles = {}
     for axis, panel in zip(axes, panels, strict=True):
@@ -80,7 +91,7 @@ def _plot(table: pd.DataFrame, by: list[str], order: Where, bars: bool) -> tuple
             rows = [cells.get((x, *levels, *panel.values()), [np.nan] * 3) for x in xs]
             mean, low, high = np.array(rows).T
             errors = np.clip([mean - low, high - mean], 0, None)
-            step = (0.8 if bars else 0.16) / len(series)
+            step = (0.8 if bars else 0 if curve else 0.16) / len(series)
             x, colour = places + (number - (len(series) - 1) / 2) * step, style.colour(number)
             if bars:
                 handle = axis.bar(x, mean, step * 0.92, color=colour)
@@ -89,19 +100,36 @@ def _plot(table: pd.DataFrame, by: list[str], order: Where, bars: bool) -> tuple
                     axis.text(empty, 0, " no rows", rotation=90, ha="center", va="bottom", size=6)
             else:
                 look = {"color": colour, "marker": style.marker(number), "ms": 3.5, "lw": 1.1}
-                handle = axis.errorbar(x, mean, errors, elinewidth=0.7, **look)
+                has = ~np.isnan(mean) | (not curve)  # models need not share their steps
+                handle = axis.errorbar(x[has], mean[has], errors[:, has], elinewidth=0.7, **look)
             handles["".join(levels)] = handle
-        if numeric:
+        if curve:
+            _scale(axis, places)
+        elif numeric:
             axis.xaxis.set_major_locator(MaxNLocator(8, integer=True))
         else:
             crowded = sum(map(len, xs)) > 110 / max(len(panels[:4]), 2.5)
             slant = {"rotation": 30, "ha": "right"} if crowded else {}
             axis.set_xticks(places, xs, **slant)
-        axis.set_xlim(places.min() - 0.5, places.max() + 0.5)
+        if not curve:
+            axis.set_xlim(places.min() - 0.5, places.max() + 0.5)
         axis.set_title(style.panel_title(panel))
     if by[1:]:
         style.legend(figure, handles, by[1])
     return figure, axes
+
+
+def _scale(axis: Any, places: np.ndarray) -> None:
+    """Sizes and training steps mostly grow by multiples."""
+    above = places[places > 0]
+    if places.min() >= 0 and len(above) and above.max() >= 10 * above.min():
+        if places.min() > 0:
+            axis.set_xscale("log")
+        else:
+            axis.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(above.min())))
+    axis.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axis.xaxis.set_minor_formatter(NullFormatter())
+    axis.autoscale(axis="x")
 
 
 def draw_loss(loss: pd.DataFrame) -> Drawing:

@@ -24,6 +24,8 @@ class MeansFigure(_OfMeasure):
     kind: Literal["bars", "lines", "profile", "heatmap"]
     by: list[str]
     where: dict[str, list[str]]
+    of_models: dict[str, dict[str, str]] = Field(default={})
+    """Columns that follow from the model, such as its training step."""
 
     def reads(self) -> list[str]:
         table = {"profile": "words", "heatmap": "heads"}.get(self.kind, "measures")
@@ -37,6 +39,7 @@ class Matrix(Typed):
     model: ModelSpec
     sentence: str
     tokens: list[str]
+    words: list[str]
     token_words: list[int]
     key: str
     dumps: list[str] = Field(default=[])

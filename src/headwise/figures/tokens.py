@@ -33,7 +33,7 @@ def draw_tokens(specs: Sequence[Matrix], attention: Sequence[np.ndarray], head: 
         else:
             matrix = every_head.mean(axis=(0, 1))
         numbers, merged = merge_into_words(matrix, spec.token_words)
-        words = [spec.sentence.split(" ")[n] if n >= 0 else NOT_A_WORD for n in numbers]
+        words = [spec.words[n] if n >= 0 else NOT_A_WORD for n in numbers]
         views = {"token": (matrix, spec.tokens), "word": (merged, words)}
         for axis, (unit, (values, labels)) in zip(axes, views.items(), strict=True):
             mesh = axis.pcolormesh(values, cmap="viridis", vmin=0, vmax=1)

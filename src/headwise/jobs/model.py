@@ -27,7 +27,8 @@ class ModelJob(Job):
 
     def settings(self) -> str:
         """Where the weights lie and what runs them do not count, so moving reruns nothing."""
-        return self.model_dump_json(exclude={"source", "device", "parameters", "tokens"})
+        moving = ("source", "device", "parameters", "tokens")
+        return self.model_dump_json(exclude={**dict.fromkeys(moving, True), "model": {"gpus"}})
 
 
 class FetchWeights(Job):

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from headwise.files import Json, read_json
 from headwise.jobs.base import Job, Receipt
 from headwise.jobs.training import EpochJob, KeepWeights, TrainEpoch, state_files
 from headwise.launch.origin import Origin, Revision
+from headwise.models.spec import ModelSpec
 
 PLAN = "inputs/plan.json"
 
@@ -79,7 +80,7 @@ def adopt_training(
     return receipts
 
 
-def _settings(job: EpochJob, plan: Json) -> list[object]:
+def _settings(job: EpochJob, plan: Json) -> list[Any]:
     """Return the job's params as format 1 had them."""
     training = plan["training"]["settings"]
     model = {
@@ -92,7 +93,8 @@ def _settings(job: EpochJob, plan: Json) -> list[object]:
 def _is_as_planned(job: EpochJob, plan: Json) -> bool:
     if plan["training"]["examples"].get(job.model.label) != job.examples:
         return False
-    return _settings(job, plan) == [asdict(job.model), _own_settings(job)]
+    model, own = _settings(job, plan)
+    return (ModelSpec(**model), own) == (job.model, _own_settings(job))
 
 
 def _own_settings(job: EpochJob) -> object:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from headwise.jobs.base import Job
 from headwise.jobs.model import ModelJob
 from headwise.jobs.training import TrainEpoch
+from headwise.launch.memory import least_bytes
 from headwise.plan.plan import Plan
 
 BASE_MB = 2000
 BASE_MINUTES = 10
+LOADED_PER_MINUTE = 500_000_000
 # A quarter of what two laptop cores reach, and a hundredth of an older GPU's peak.
 FLOPS_PER_MINUTE = {"cpu": 40e9 * 60, "gpu": 200e9 * 60}
 
@@ -20,12 +22,14 @@ class Size(NamedTuple):
 
 def job_size(job: Job, plan: Plan) -> Size:
     if isinstance(job, ModelJob):
-        # Training keeps gradients and two Adam moments, and costs three forward passes.
-        copies, flops = (6, 6) if isinstance(job, TrainEpoch) else (2, 2)
+        # Training costs three forward passes.
+        spare, flops = (1.5, 6) if isinstance(job, TrainEpoch) else (2, 2)
         speed = FLOPS_PER_MINUTE["gpu" if job.device == "cuda" else "cpu"]
         return Size(
-            BASE_MB + copies * job.parameters * 4 // 10**6,
-            BASE_MINUTES + int(flops * job.parameters * job.tokens / speed),
+            BASE_MB + int(spare * least_bytes(job)) // 10**6,
+            BASE_MINUTES
+            + job.parameters // LOADED_PER_MINUTE
+            + int(flops * job.parameters * job.tokens / speed),
         )
     observations = plan.stimuli.rows * len(plan.models)
     if training := plan.training:

@@ -56,6 +56,7 @@ def current_plan(
     checked = check_study(study, shard_size or INPUTS_PER_SHARD, revisions)
     keys = checked.design.file.study
     named = [keys.stimuli.file, *(model.name for model in keys.models.values())]
+    named += [f"{own.name}/{part}" for own in keys.models.values() for part in own.revisions or []]
     watched = [checked.design.path, *(study.parent / Path(name).expanduser() for name in named)]
     # A file that was saved during the check must not pass for checked next time.
     steady = started == _state(study) and file_sha256(watched[0]) in checked.plan.sha256.values()

@@ -27,6 +27,7 @@ class Slot(Typed):
     mem_mb: int
     minutes: int
     gpus: int
+    gpu_type: str | None
     threads: int | None
     group: str | None
 
@@ -67,6 +68,7 @@ class Scheduler(NamedTuple):
         )
         env = "torch-cuda" if job.env == "torch" and self.hardware.device == "cuda" else job.env
         size = job_size(job, self.plan)
+        gpus = self.hardware.gpus * job.model.gpus if isinstance(job, ModelJob) else 0
         return Slot(
             inputs=list(map(self._path, inputs)),
             ancient=list(map(self._path, ancient)),
@@ -75,7 +77,8 @@ class Scheduler(NamedTuple):
             env=str(pipeline_folder() / "envs" / f"{env}.yaml"),
             mem_mb=size.mem_mb,
             minutes=size.minutes,
-            gpus=self.hardware.gpus if on_model else 0,
+            gpus=gpus,
+            gpu_type=self.plan.gpu_type if gpus else None,
             threads=self.hardware.threads if on_model else 1,
             group=self._group(job),
         )
@@ -87,9 +90,9 @@ class Scheduler(NamedTuple):
         users = (job for job in self.ledger.jobs if isinstance(job, ModelJob))
         if not any(job.model.label == fetch.label and job.address in self.due for job in users):
             return False
-        from headwise.tokens.hub import has_weights
+        from headwise.tokens.hub import cached_weights
 
-        return not has_weights(fetch.source, fetch.revision)
+        return not cached_weights(fetch.source, fetch.revision)
 
     def _newer_inputs(self, job: Job) -> list[str]:
         written = self._times([*job.writes(), job.receipt]).values()

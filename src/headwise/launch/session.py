@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from headwise.jobs.base import Job, read_receipts
+from headwise.jobs.model import ModelJob
 from headwise.launch import format_1
 from headwise.launch.conda import hold_unfinished_envs
 from headwise.launch.damage import remove_damaged_checkpoints
 from headwise.launch.devices import choose_hardware
 from headwise.launch.ledger import Ledger
 from headwise.launch.lock import lock_folder
+from headwise.launch.memory import refuse_what_cannot_fit
 from headwise.launch.options import Options
 from headwise.launch.origin import ORIGIN, Origin
 from headwise.launch.saved_plan import SavedPlan, current_plan
@@ -110,6 +112,9 @@ class Session:
         adopted = format_1.adopt_training(ledger.jobs, ledger.keys, folder, launch.recorded)
         ledger.receipts |= adopted
         scheduler = Scheduler(plan, ledger, ledger.due(), hardware, options.epochs_per_job)
+        due = (j for j in ledger.jobs if isinstance(j, ModelJob) and j.address in scheduler.due)
+        path = self.studies[study]
+        refuse_what_cannot_fit(due, hardware, launch.on_cluster, plan.gpu_memory, path)
         if launch.only_looks:
             return scheduler.schedule()
 

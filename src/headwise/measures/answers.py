@@ -12,15 +12,22 @@ from headwise.models.spec import Numbers, Run
 
 if TYPE_CHECKING:
     from headwise.models.requests import Request
-    from headwise.tokens.alignment import Encoded
+
+
+class Words(NamedTuple):
+    texts: Sequence[str] = ()
+    unknown: Sequence[int] = ()
+    """Those that are unmarked stretches, of perhaps several words."""
+    of_tokens: Sequence[int] = ()
+    """The word of each token, from 0; -1 for one that is not of the sentence."""
 
 
 class Question(NamedTuple):
     requests: Sequence[Request]
     regions: Sequence[Sequence[int]] = ()
     """Token positions to hand back with the answers."""
-    words_of: Encoded | None = None
-    """Hand back this input's sentence too, and the word of each token."""
+    words: Words = Words()
+    """The sentence's words, to hand back too."""
 
     def identity(self, causal: bool, word_starts: Container[int]) -> str:
         """Equal for questions that must have one value. A causal model never sees what follows."""
@@ -43,8 +50,9 @@ class Link(NamedTuple):
     flags: str
     keys: list[str]
     regions: list[list[int]]
-    sentence: str
-    token_words: list[int]
+    words: Sequence[str]
+    unknown_words: Sequence[int]
+    token_words: Sequence[int]
 
 
 class Answer(NamedTuple):

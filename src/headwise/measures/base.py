@@ -97,6 +97,6 @@ class ForwardMeasure(Measure):
     def method(self, models: Sequence[ModelSpec]) -> list[str]:
         if not any(model.causal for model in models):
             return []
-        start = "its BOS token" if self.bos else "no BOS token"
-        space = "a space" if self.space_first_word else "no space"
+        start = "its start token" if self.bos else "no start token"
+        space = "a space" if self.space_first_word else "no added space"
         return [f"A causal model's input began with {start} and {space} before the text."]

@@ -47,7 +47,9 @@ class Entropy(TokenMeasure):
             return Question([TokenEntropy(sentence.ids[:first], first - 1)])
         # The same input from which the token's surprisal is taken.
         first = sentence.measured(self.region)[0]
-        scored = TokenScores(sentence.ids, "within_word", tuple(sentence.encoded.words))
+        scored = TokenScores(
+            sentence.ids, "within_word", sentence.encoded.masked_together(sentence.words)
+        )
         return Question([TokenEntropy(scored.masked_at(first, sentence.mask_id), first)])
 
     def value(self, answer: Answer) -> float:

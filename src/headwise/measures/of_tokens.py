@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from headwise.models.spec import ModelSpec, Numbers
     from headwise.plan.sentences import Reader, Sentence
 
+UNKNOWN = "words_unknown"
 MISSING = "makes the value missing"
 MASKING = {
     "within_word": "each token masked together with the later pieces of its word (Kauf & Ivanova "
-    "2023)",
+    "2023), which punctuation ended",
     "original": "each token masked alone (Salazar et al. 2020)",
 }
 
@@ -51,25 +52,39 @@ class ScoredMeasure(TokenMeasure):
     def check_model(self, model: Reader) -> None:
         super().check_model(model)
         card = model.card
-        if card.causal and self.word_boundary and not card.tokenizer.word_initial_ids():
+        if card.causal and self.word_boundary and not card.tokenizer.word_initial_ids:
             message = f"{card.label}'s tokens do not start with the space, so there is none to move"
             model.error(f"{message}. Remove this key.", "word_boundary")
 
     def scores(self, sentence: Sentence) -> TokenScores:
         causal: Scoring = "word_boundary" if self.word_boundary else "causal"
         method = causal if sentence.card.causal else self.pll
-        return TokenScores(sentence.ids, method, tuple(sentence.encoded.words))
+        if method == "within_word":
+            return TokenScores(
+                sentence.ids, method, sentence.encoded.masked_together(sentence.words)
+            )
+        own = tuple(0 if span else -1 for span in sentence.encoded.spans)
+        return TokenScores(sentence.ids, method, own)
 
     def check_scored(self, sentence: Sentence, column: str) -> None:
         """Flag what makes a region's sum less than it seems."""
         skipped = self.unscored == "skip"
         flag_unscored(sentence, column, "is left out of the sum" if skipped else MISSING)
+        self.check_words(sentence, column)
         if sentence.card.causal and self.word_boundary and not sentence.is_spaced(column):
             message = (
                 "does not start and end at spaces, so the word-boundary correction covers part of "
-                "a word. Include its punctuation in the region."
+                "a word. Include its punctuation; for a script without spaces, remove that key."
             )
             sentence.flag("partial_word", column, message)
+
+    def check_words(self, sentence: Sentence, column: str) -> None:
+        if not sentence.card.causal and self.pll != "original" and not sentence.knows_words(column):
+            message = (
+                f"is written without spaces, so its words are not known, and {sentence.card.label} "
+                'had each token masked alone. Mark the words with regions, or add "pll: original".'
+            )
+            sentence.flag(UNKNOWN, column, message)
 
     def total(self, bits: Numbers, tokens: Sequence[int]) -> float:
         """By the chain rule a region's surprisal is a sum. A partial sum would understate it."""

@@ -69,7 +69,8 @@ class Prediction(ScoredMeasure):
 
     def ask(self, sentence: Sentence) -> Question:
         regions = [sentence.tokens(column) for column in self.regions or [sentence.column]]
-        return Question([self.scores(sentence)], regions, words_of=sentence.encoded)
+        self.check_words(sentence, sentence.column)
+        return Question([self.scores(sentence)], regions, sentence.listed_words())
 
     def values(self, answers: Answers) -> pd.DataFrame:
         """1 where the formula holds, else 0; missing if a score is. An empty region scores 0."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from headwise.measures.answers import Answer, Answers, Question
-from headwise.measures.of_tokens import ScoredMeasure
+from headwise.measures.of_tokens import UNKNOWN, ScoredMeasure
 from headwise.study.fields import Text
 
 if TYPE_CHECKING:
@@ -46,20 +46,25 @@ class Surprisal(ScoredMeasure):
             tokens = sentence.tokens(column)
             sentence.count(f"pieces of {column}", len(tokens))
         self.check_scored(sentence, column)
-        return Question([self.scores(sentence)], [tokens], words_of=sentence.encoded)
+        return Question([self.scores(sentence)], [tokens], sentence.listed_words())
 
     def value(self, answer: Answer) -> float:
         (bits,), (tokens,) = answer.numbers, answer.link.regions
         return np.nan if np.isnan(bits[tokens]).all() else self.total(bits, tokens)
 
     def words(self, answers: Answers) -> pd.DataFrame:
-        """A row per space-separated word. A word with an unscored token is always missing."""
+        """A word with an unscored token, or with no token of its own, is always missing."""
         records = []
         for index, (link, (bits,)) in enumerate(answers.by_row()):
             token_words = np.asarray(link.token_words)
+            scored, count = token_words >= 0, len(link.words)
+            pieces = np.bincount(token_words[scored], minlength=count)
+            sums = np.bincount(token_words[scored], bits[scored], count)
             measured = set(token_words[link.regions[0]])
-            for number, word in enumerate(link.sentence.split(" ")):
-                own = bits[token_words == number]
-                value = own.sum() if len(own) else np.nan
-                records.append((index, number + 1, word, len(own), number in measured, value))
-        return answers.beside(records, [*self.word_columns, "value"])
+            for n, word in enumerate(link.words):
+                value, doubt = sums[n] if pieces[n] else np.nan, n in link.unknown_words
+                records.append((index, n + 1, word, pieces[n], n in measured, value, doubt))
+        words = answers.beside(records, [*self.word_columns, "value", " unknown"])
+        unsaid = words.pop(" unknown") & ~words["flags"].str.contains(UNKNOWN)
+        said = (words["flags"] + f" {UNKNOWN}").str.strip()
+        return words.assign(flags=words["flags"].mask(unsaid, said))

@@ -79,7 +79,10 @@ def prefix_sorted(inputs: Sequence[Ids], budget: int) -> list[list[Ids]]:
 def run_batches(
     batches: list[list[Ids]], forward: Forward, setup: Setup, task: str
 ) -> Iterator[tuple[list[Ids], list[Numbers]]]:
-    """Yield each batch with what `forward` gave for it, which should be small."""
+    """Yield each batch with what `forward` gave for it, which should be small.
+
+    Progress is shown under the name of `task`, if there is one.
+    """
     progress = Progress(f"{setup.label} {task}", sum(map(len, batches)), "inputs")
     between_reads = 1 if setup.device.type == "cpu" else GPU_BATCHES_BETWEEN_READS
     pending, unread = batches[::-1], []
@@ -93,7 +96,8 @@ def run_batches(
                 raise
             pending += _halves(batch, setup)
             continue
-        progress.advance(len(batch))
+        if task:
+            progress.advance(len(batch))
         if len(unread) == between_reads or not pending:
             for done, tensors in unread:
                 yield done, [tensor.cpu().numpy() for tensor in tensors]

@@ -28,7 +28,7 @@ place × number."""
 
 
 def read_places(
-    network: Network, wanted: Sequence[Places], read: Readout, task: str
+    network: Network, wanted: Sequence[Places], read: Readout, task: str = ""
 ) -> list[Numbers]:
     """Return position × number for each of `wanted`. Each distinct input runs once."""
     by_input: dict[Ids, list[int]] = defaultdict(list)

@@ -2,15 +2,20 @@
 
 import ctypes
 import platform
+import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
 import transformers
 from numpy.typing import NDArray
+from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 
+from headwise.files import read_json
+from headwise.models.holding import widen_while_running
 from headwise.models.spec import ModelSpec, Notes
 from headwise.problems import RunError
 from headwise.tokens.hub import fetch_weights
@@ -19,6 +24,10 @@ if TYPE_CHECKING:
     from headwise.jobs.model import ModelJob
 
 Purpose = Literal["base", "language_model", "classifier"]
+_TOO_LARGE = (
+    'it does not fit in memory. Hold it in half as much with "weights: bfloat16", spread it with '
+    '"gpus", or use a larger device.'
+)
 
 
 @dataclass
@@ -95,20 +104,15 @@ def choose_device(wanted: str) -> torch.device:
 
 def load_model(setup: Setup, purpose: Purpose, **options: Any) -> transformers.PreTrainedModel:
     """Return the model in evaluation mode."""
-    causal = setup.model.causal
-    loaders: dict[Purpose, Any] = {
-        "base": transformers.AutoModel,
-        "language_model": (
-            transformers.AutoModelForCausalLM if causal else transformers.AutoModelForMaskedLM
-        ),
-        "classifier": transformers.AutoModelForSequenceClassification,
-    }
+    narrow = setup.model.weights == "bfloat16"
+    if spread := placement(setup):
+        options |= spread
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        network, report = loaders[purpose].from_pretrained(
+        network, report = _loader(setup, purpose).from_pretrained(
             setup.folder,
-            dtype=torch.float32,
+            dtype=torch.bfloat16 if narrow else torch.float32,
             attn_implementation="eager",  # the others return no attention, and may skip a soft cap
             weights_only=True,
             trust_remote_code=setup.model.trust_remote_code,
@@ -116,8 +120,12 @@ def load_model(setup: Setup, purpose: Purpose, **options: Any) -> transformers.P
             output_loading_info=True,
             **options,
         )
+        if not spread:
+            network.to(setup.device)
     except Exception as error:  # each file format fails in its own way
         reason = " ".join(str(error).split())[:300]
+        if isinstance(error, MemoryError) or re.search("out of memory|allocate memory", reason):
+            reason = _TOO_LARGE
         raise RunError(f"cannot load {setup.label} from {setup.folder}: {reason}") from None
     made_up = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
     if purpose == "classifier":
@@ -129,7 +137,40 @@ def load_model(setup: Setup, purpose: Purpose, **options: Any) -> transformers.P
             f"{needed[0]}; they would be random. Use a checkpoint that has them, which for "
             "surprisal means one with a language-model head."
         )
-    network.config.use_cache = False
+    if spread and _spills(network, setup.device):
+        raise RunError(f"cannot load {setup.label} onto {setup.model.gpus} GPUs: {_TOO_LARGE}")
+    network.config.use_cache = network.config.get_text_config().use_cache = False
     setup.notes.architecture = type(network).__name__
-    ready: transformers.PreTrainedModel = network.to(setup.device).eval()
+    if narrow:
+        widen_while_running(network)
+    ready: transformers.PreTrainedModel = network.eval()
     return ready
+
+
+def placement(setup: Setup) -> dict[str, Any]:
+    """Return the options with which accelerate spreads the layers, if the study asks for that."""
+    count = setup.model.gpus
+    if count == 1 or setup.device.type != "cuda":
+        return {}
+    if (seen := torch.cuda.device_count()) < count:
+        raise RunError(
+            f'{setup.label} asks for {count} GPUs, and its job sees {seen}. Lower "gpus".'
+        )
+    free = {number: torch.cuda.mem_get_info(number)[0] for number in range(count)}
+    return {"device_map": "balanced", "max_memory": free}
+
+
+def _spills(network: torch.nn.Module, device: torch.device) -> bool:
+    return any(own.device.type != device.type for own in network.parameters())
+
+
+def _loader(setup: Setup, purpose: Purpose) -> Any:
+    if purpose == "classifier":
+        return transformers.AutoModelForSequenceClassification
+    if not setup.model.causal:
+        return transformers.AutoModel if purpose == "base" else transformers.AutoModelForMaskedLM
+    kind = read_json(Path(setup.folder, "config.json")).get("model_type")
+    # Given no picture, a multimodal model is its text model.
+    if kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES:
+        return transformers.AutoModelForImageTextToText
+    return transformers.AutoModel if purpose == "base" else transformers.AutoModelForCausalLM

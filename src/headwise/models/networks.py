@@ -41,7 +41,7 @@ class Network:
         """Show each layer's attention to the readers."""
         output = self.model(**batches.pad(batch, self.setup), output_attentions=True)
         for layer in getattr(output, "attentions", None) or ():
-            for read in readers:
+            for read in readers if layer is not None else ():  # a hybrid model's other layers
                 read(layer)
 
     def class_logits(self, batch: Sequence[Ids]) -> Tensor:
@@ -61,7 +61,8 @@ class Network:
         def narrow(_module: nn.Module, arguments: tuple[Tensor, ...]) -> tuple[Tensor] | None:
             nonlocal narrowed
             narrowed = arguments[0].shape[:-1] == given["input_ids"].shape
-            return (arguments[0][inputs, positions][None],) if narrowed else None
+            places = inputs.to(arguments[0].device), positions.to(arguments[0].device)
+            return (arguments[0][places][None],) if narrowed else None
 
         with ExitStack() as hooks:
             if (output_layer := self.model.get_output_embeddings()) is not None:

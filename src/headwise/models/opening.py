@@ -9,6 +9,7 @@ from headwise.models.loading import Purpose, Setup, load_model
 from headwise.models.networks import Network, PackedNetwork
 from headwise.models.packed_attention import IMPLEMENTATION
 from headwise.models.speedups import choose_products, speed_up_packed
+from headwise.problems import RunError
 
 # Of the largest output. Rounding stays far below it, and a token in the wrong place far above.
 AGREEMENT = 1e-4
@@ -17,9 +18,29 @@ AGREEMENT = 1e-4
 def open_network(setup: Setup, purpose: Purpose, **options: Any) -> Network:
     padded = Network(load_model(setup, purpose, **options), setup)
     choose_products(padded.model, setup, trained=purpose == "classifier")
+    if purpose == "language_model" and setup.model.causal:
+        _refuse_looking_ahead(padded)
     network = padded if setup.model.trust_remote_code else _packed(padded, purpose) or padded
     setup.notes.layout = network.layout
     return network
+
+
+@torch.inference_mode()
+def _refuse_looking_ahead(network: Network) -> None:
+    """XLNet, for one, passes for a causal model."""
+    a, b, c, d = _some_tokens(network)
+    places = np.array([[number, at] for number in (0, 1) for at in (0, 1)])
+    logits = network.token_logits([(a, b, c, b), (a, b, d, d)], places).logits
+    one, other = logits.log_softmax(dim=-1).chunk(2)
+    if (one - other).abs().max() > 1e-5 * logits.abs().max():
+        raise RunError(
+            f"{network.setup.label} is described as a causal model, but a later word changes what "
+            "it predicts earlier, so it gives no surprisal. Use another model."
+        )
+
+
+def _some_tokens(network: Network) -> list[int]:
+    return [token for token in range(5, 10) if token != network.setup.model.pad_id][:4]
 
 
 def _packed(padded: Network, purpose: Purpose) -> Network | None:
@@ -30,7 +51,7 @@ def _packed(padded: Network, purpose: Purpose) -> Network | None:
     model, setup = padded.model, padded.setup
     expected = _probe(padded, purpose)
     model.set_attn_implementation(IMPLEMENTATION)
-    if model.config._attn_implementation == IMPLEMENTATION:
+    if model.config.get_text_config()._attn_implementation == IMPLEMENTATION:
         undo = speed_up_packed(model)
         # RoBERTa's kind counts its positions from after the padding index.
         for first_position in (0, setup.model.pad_id + 1):
@@ -49,7 +70,7 @@ def _packed(padded: Network, purpose: Purpose) -> Network | None:
 
 @torch.inference_mode()
 def _probe(network: Network, purpose: Purpose) -> torch.Tensor:
-    a, b, c, d = [token for token in range(5, 10) if token != network.setup.model.pad_id][:4]
+    a, b, c, d = _some_tokens(network)
     batch = [(a, b, c, b), (a, d, c)]
     if purpose == "classifier":
         return network.class_logits(batch)

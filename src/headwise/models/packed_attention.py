@@ -66,7 +66,7 @@ def _attend(
         shared = value.repeat_interleave(query.shape[1] // value.shape[1], dim=1)
         output = (drop(weights, dropout).to(value.dtype) @ shared).transpose(1, 2)
     for read in running.readers:
-        read(weights)
+        read(weights.to(running.packing.real.device))
     running.layers_left -= 1
     if not running.layers_left and running.read is None:
         raise NothingLeftToRead

@@ -1,6 +1,7 @@
 """A batch as one run of tokens, without padding. Only attention needs to know whose they are."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from torch import Tensor
@@ -14,20 +15,16 @@ class Packing:
     """A node is a token that must be computed: a prefix that inputs share is there only once."""
 
     def __init__(self, batch: Sequence[Ids], setup: Setup, share_prefixes: bool) -> None:
-        width = max(map(len, batch))
-        self._slots = np.zeros((len(batch), width), dtype=np.int64)
+        real = real_tokens(batch)
+        self._slots = np.zeros(real.shape, dtype=np.int64)
         """The node at each input × position. Past an input's end it is 0, and means nothing."""
-        known: dict[tuple[int, int], int] = {}
-        found: list[tuple[int, int, int]] = []
-        for number, ids in enumerate(batch):
-            node = -1 if share_prefixes else -1 - number
-            for position, token in enumerate(ids):
-                self._slots[number, position] = node = known.setdefault((node, token), len(found))
-                if node == len(found):
-                    found.append((token, position, number))
-        self.tokens, self.positions, self._inputs = setup.to_device(np.array(found).T)
+        tokens = np.fromiter(chain.from_iterable(batch), np.int64)
+        self._slots[real] = nodes = _shared(batch) if share_prefixes else np.arange(len(tokens))
+        firsts = np.unique(nodes, return_index=True)[1]
+        found = np.stack([tokens, *np.nonzero(real)])[:, firsts]
+        self.tokens, self._inputs, self.positions = setup.to_device(found)
         self._spread = setup.to_device(self._slots.ravel())
-        self.real = setup.to_device(real_tokens(batch))
+        self.real = setup.to_device(real)
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -38,8 +35,20 @@ class Packing:
 
     def spread(self, states: Tensor) -> Tensor:
         """Turn 1 × node × … into input × position × …."""
-        return states[0].index_select(0, self._spread).view(*self._slots.shape, *states.shape[2:])
+        spread = self._spread.to(states.device)  # a large model's layers lie on several
+        return states[0].index_select(0, spread).view(*self._slots.shape, *states.shape[2:])
 
     def collect(self, states: Tensor) -> Tensor:
         """Turn input × position × … into 1 × node × …."""
-        return states[self._inputs, self.positions][None]
+        return states[self._inputs.to(states.device), self.positions.to(states.device)][None]
+
+
+def _shared(batch: Sequence[Ids]) -> Indices:
+    """Return the node of each token in turn."""
+    known: dict[tuple[int, int], int] = {}
+    nodes = []
+    for ids in batch:
+        node = -1
+        for token in ids:
+            nodes.append(node := known.setdefault((node, token), len(known)))
+    return np.array(nodes)

@@ -82,7 +82,7 @@ class TokenScores(TokenRequest):
     dump = "surprisal"
     method: Scoring
     words: Ids
-    """The tokenizer's word number of each token; -1 for one that the template adds."""
+    """-1 for a token that is not of the text. Under `within_word`, a word's pieces are alike."""
 
     def passes(self) -> int:
         return len(self.ids) if self.method in ("original", "within_word") else 1

@@ -23,6 +23,8 @@ class ModelSpec:
     heads: int
     pad_id: int
     precision: Precision = "float32"
+    weights: Precision = "float32"
+    gpus: int = 1
 
 
 @dataclass(frozen=True)

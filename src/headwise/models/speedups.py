@@ -99,5 +99,7 @@ def _only_where_read(forward: Forward, states: Tensor) -> Tensor:
     nodes = len(running.packing)
     if states.shape[:-1] != (1, nodes) or len(running.read) == nodes:
         return forward(states)
-    kept = forward(states.index_select(1, running.read))
-    return kept.new_zeros(1, nodes, kept.shape[-1]).index_copy_(1, running.read, kept)
+    kept = forward(states.index_select(1, running.read.to(states.device)))
+    return kept.new_zeros(1, nodes, kept.shape[-1]).index_copy_(
+        1, running.read.to(kept.device), kept
+    )

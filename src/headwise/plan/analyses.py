@@ -7,10 +7,11 @@ from headwise.formula import Formula
 from headwise.plan.analysis_check import AnalysisCheck
 from headwise.plan.design import RESERVED, Design
 from headwise.plan.measures import CheckedMeasure
+from headwise.plan.model_numbers import is_number, values_of
 from headwise.plan.plan import PlannedAnalysis
 from headwise.plan.scope import run_conditions, spell_where
 from headwise.problems import suggest
-from headwise.selection import OUTCOME_LEVELS, RUN_COLUMNS, present_levels
+from headwise.selection import OUTCOME_LEVELS, RUN_COLUMNS, present_levels, with_columns
 from headwise.stats.design import QUESTION, with_inputs
 from headwise.stimuli.grid import fold
 from headwise.stimuli.table import looks_numeric
@@ -32,7 +33,7 @@ def plan_analysis(
     rows = design.rows_where(analysis.where, (*key, "where"))
     if analysis.measure not in measures:
         for column in formula.columns if formula else []:
-            if column not in RUN_COLUMNS:
+            if column not in RUN_COLUMNS and not is_number(design, column):
                 design.cells(column, (*key, "formula"))
         return None
     checker.measure = measure = measures[analysis.measure]
@@ -48,10 +49,12 @@ def plan_analysis(
         checker.error("where", f"leaves no row of the measure {analysis.measure}. Loosen it.")
         return None
     extra = _extra_columns(checker, formula, data["row"].unique().tolist())
+    numbers = _model_numbers(checker, formula, list(data["model"].unique()))
     if not checker.sound or rows is None or where is None:
         return None
     extra = extra.join(measure.inputs, on="row")
-    data = with_inputs(data.merge(extra, on="row"), measure.measure.of_classifier)
+    extra = extra.merge(numbers, how="cross") if checker.numbers else extra
+    data = with_inputs(with_columns(data, extra), measure.measure.of_classifier)
     asked = [data["row"].map(measure.questions), data["model"], data["epoch"], data["seed"]]
     checker.where, data[QUESTION] = where, data.groupby(asked).ngroup()
     _order_levels(checker, formula, data, where)
@@ -82,7 +85,7 @@ def check_alternatives(design: Design, analyses: dict[str, PlannedAnalysis]) -> 
 
 def _constant_within_items(checker: AnalysisCheck, formula: Formula) -> bool:
     """A measure of items has no one value of a column that varies in one."""
-    design, rows = checker.design, checker.measure.table_rows
+    design, rows = checker.design, checker.measure.rows.numbers
     for key, columns in (("formula", formula.columns), ("where", checker.analysis.where)):
         for column in columns:
             if column in RUN_COLUMNS or not (column in design.frame or design.table.has(column)):
@@ -103,6 +106,8 @@ def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) ->
     for column in formula.columns:
         is_predictor = column in formula.predictors
         if column in scope.levels or (column in ("item", "row") and not is_predictor):
+            continue
+        if is_number(design, column):
             continue
         if column in design.file.study.factors and column not in design.factors:
             checker.sound = False  # already reported under factors
@@ -131,6 +136,25 @@ def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) ->
             example = f"{column}: [{', '.join(cells.unique()[:6])}]"
             checker.error(key, f'"{column}" needs its levels under "factors", as in {example}.')
     return extra.reset_index()
+
+
+def _model_numbers(checker: AnalysisCheck, formula: Formula, models: list[str]) -> pd.DataFrame:
+    design, table = checker.design, pd.DataFrame({"model": models})
+    key = "formula" if checker.analysis.formula else "comparisons"
+    for name in (column for column in formula.columns if is_number(design, column)):
+        if (values := values_of(design, name, models, (*checker.key, key))) is None:
+            checker.sound = False
+        elif len(set(values.values())) < 2:
+            checker.error(key, f"all of these models have the same {name}. Take it out.")
+        else:
+            table[name] = table["model"].map(values).astype(float)
+            checker.numbers.append(name)
+    if checker.numbers and "model" not in formula.groups:
+        checker.caution(
+            f"Its tests of {' and '.join(checker.numbers)} ask what holds over items in these "
+            f"{len(models)} models. To ask what holds over models too, add (1 | model)."
+        )
+    return table
 
 
 def _order_levels(

@@ -11,6 +11,7 @@ from headwise.formula import Formula, FormulaError, parse_formula
 from headwise.plan.design import Design
 from headwise.plan.measures import CheckedMeasure
 from headwise.problems import suggest
+from headwise.stats.design import numbered
 from headwise.stats.results import Comparison
 from headwise.stimuli.grid import fold
 from headwise.stimuli.table import match_level
@@ -29,6 +30,8 @@ class AnalysisCheck:
     where: dict[str, list[str]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    """The formula's columns that are numbers of the models."""
     sound: bool = True
 
     @property
@@ -136,6 +139,9 @@ class AnalysisCheck:
     def warn_of_pooling(self, tested: Sequence[Sequence[str]], data: pd.DataFrame) -> None:
         """`tested` has the columns of each test."""
         for column in ("model", "epoch", "seed"):
+            told = self.numbers and numbered(data, self.numbers).nunique() == data[column].nunique()
+            if column == "model" and told:
+                continue
             if data[column].nunique() > 1 and any(column not in columns for columns in tested):
                 self.caution(
                     f"It pools {data[column].nunique()} levels of {column}, so each sentence "

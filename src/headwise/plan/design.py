@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from headwise.stimuli import korean_control
 from headwise.stimuli.grid import Grid, fold, read_grid
 from headwise.stimuli.source import locate
 from headwise.stimuli.table import Table, build_table, match_level
+from headwise.stimuli.words import UNSPACED, Span, invisible_characters, name_character
 from headwise.study.load import StudyFile
 from headwise.study.schema import Study
 from headwise.study.yaml_text import Key
@@ -36,10 +38,21 @@ class Design:
     flags: dict[int, list[str]] = field(default_factory=dict)
     inputs: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The tables that jobs will read, by path."""
+    marked: dict[int, set[Span]] = field(default_factory=dict)
+    """The regions of each row that is in a script without spaces."""
 
     @property
     def factors(self) -> list[str]:
         return [name for name in self.frame.columns if name not in ("item", "sentence")]
+
+    @cached_property
+    def _unspaced_rows(self) -> list[int]:
+        return [int(row) for row in self.frame.index[self.frame["sentence"].map(_is_unspaced)]]
+
+    def mark_words(self, regions: Iterable[Mapping[int, Span]]) -> None:
+        for spans in regions:
+            for row in filter(spans.__contains__, self._unspaced_rows):
+                self.marked.setdefault(row, set()).add(spans[row])
 
     def store(self, kind: str, frame: pd.DataFrame) -> str:
         """Name a job's input after its content, so that a job reruns just when that changes."""
@@ -108,6 +121,10 @@ class Design:
                 chosen += found
             keep &= cells.isin(chosen)
         return self.frame.index[keep] if sound else None
+
+
+def _is_unspaced(text: str) -> bool:
+    return bool(UNSPACED.search(text))
 
 
 def read_design(file: StudyFile) -> Design:
@@ -183,4 +200,10 @@ def _sentences(design: Design) -> pd.Series:
         table.warn(column, message, rows)
         for row in rows:
             design.flags.setdefault(row, []).append(flag)
+    for row, characters in zip(sentences.index, map(invisible_characters, sentences), strict=True):
+        for char in set(characters):
+            message = "which cannot be seen, but can change a model's tokens. Retype the words."
+            table.warn(column, f"has {name_character(char)}, {message}", [row])
+        if characters:
+            design.flags.setdefault(row, []).append("invisible")
     return sentences.mask(too_long, "")

@@ -61,7 +61,7 @@ def _job(
         model=card.spec(design.file.study.precision),
         source=card.source,
         device=design.file.study.device,
-        parameters=card.parameters,
+        parameters=card.size.parameters,
         tokens=sum(len(own[0].ids) * own[0].passes() for own in by_input),
         run=run,
         kind=requests[0].dump,
@@ -71,6 +71,6 @@ def _job(
     if isinstance(requests[0], AttentionRequest):
         return shared
     corrected = any(isinstance(r, TokenScores) and r.method == "word_boundary" for r in requests)
-    starts = pd.DataFrame({"id": card.tokenizer.word_initial_ids() if corrected else []}, dtype=int)
+    starts = pd.DataFrame({"id": card.tokenizer.word_initial_ids if corrected else []}, dtype=int)
     stored = design.store("word_starts", starts)
     return DumpSurprisal(**dict(shared), mask_id=card.tokenizer.mask_id, word_starts=stored)

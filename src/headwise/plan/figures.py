@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from headwise.figures.specs import (
@@ -18,10 +19,12 @@ from headwise.models.requests import AttentionMatrix
 from headwise.plan.design import Design
 from headwise.plan.dumps import Dumps
 from headwise.plan.measures import CheckedMeasure
+from headwise.plan.model_numbers import is_number, values_of
 from headwise.plan.plan import PlannedAnalysis, alternative_sets
 from headwise.plan.scope import run_cell, spell_where
 from headwise.problems import suggest
 from headwise.selection import OUTCOME_LEVELS, select
+from headwise.stimuli.words import split_words
 from headwise.study.schema import Figure
 
 MAX_PANELS = 24
@@ -37,7 +40,7 @@ def plan_figures(
     dumps: Dumps,
 ) -> dict[str, AnyFigure]:
     figures: dict[str, AnyFigure] = {}
-    for name, figure in (design.file.study.figures or _default_figures(measures)).items():
+    for name, figure in (design.file.study.figures or _default_figures(design, measures)).items():
         design.file.entry("measures", figure.measure, ("figures", name, "measure"))
         measure = measures.get(figure.measure)
         if measure and (planned := _plan_figure(design, name, figure, measure, dumps)):
@@ -53,7 +56,7 @@ def _always_drawn(
     design: Design, measures: dict[str, CheckedMeasure], analyses: dict[str, PlannedAnalysis]
 ) -> Iterator[tuple[str, AnyFigure]]:
     if design.file.study.training:
-        yield "training_loss", LossFigure(models=list(design.file.study.models))
+        yield "training_loss", LossFigure(models=list(design.file.models))
     for main, names in alternative_sets(analyses).items():
         if main in analyses:
             compared = AlternativesFigure(
@@ -79,7 +82,7 @@ def _varying(measure: CheckedMeasure) -> list[str]:
     return [name for name in measure.scope.levels if name in rows and rows[name].nunique() > 1]
 
 
-def _default_figures(measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
+def _default_figures(design: Design, measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
     figures = {}
     for name, measure in measures.items():
         traits, factors = measure.measure, _varying(measure)
@@ -88,6 +91,10 @@ def _default_figures(measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
             last = {"epoch": measure.scope.levels["epoch"][:1]}
             figures[f"{name}_means"] = Figure(kind="bars", measure=name, where=last)
             continue
+        if axes := _axes(design, measure.scope.levels["model"]):
+            by = [*axes[:1], *factors[:1], *axes[1:]]
+            figures[f"{name}_curve"] = Figure(kind="lines", measure=name, by=by)
+            continue
         figures[f"{name}_means"] = Figure(kind="bars", measure=name)
         if traits.per_word:
             figures[f"{name}_words"] = Figure(kind="profile", measure=name)
@@ -95,6 +102,16 @@ def _default_figures(measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
             few = _fitting(measure, factors[:2], 0, most=4)
             figures[f"{name}_heads"] = Figure(kind="heatmap", measure=name, by=few or ["model"])
     return figures
+
+
+def _axes(design: Design, models: list[str]) -> list[str]:
+    """Return a number that varies over the models, if the study lists revisions or numbers."""
+    members = [design.file.models[label] for label in models]
+    if not any(own.is_checkpoint or own.keys.numbers for own in members):
+        return []
+    shared = (n for n in members[0].numbers if all(n in own.numbers for own in members))
+    varying = (n for n in shared if len({own.numbers[n] for own in members}) > 1)
+    return [name for name in varying if is_number(design, name)][:1]
 
 
 def _fitting(measure: CheckedMeasure, factors: list[str], within: int, most: int) -> list[str]:
@@ -124,7 +141,9 @@ def _plan_figure(
     for column in {"row", "item"} & figure.where.keys():
         choices[column] = list(scope.rows[column].astype(str).unique())
     where = spell_where(design, figure.where, choices, (*key, "where"))
-    unknown = [column for column in figure.by or [] if column not in scope.levels]
+    numeric = [name for name in figure.by or [] if is_number(design, name)]
+    numeric *= figure.kind != "heatmap"
+    unknown = [column for column in figure.by or [] if column not in [*scope.levels, *numeric]]
     for column in unknown:
         message = f'"{column}" is not a factor. {suggest(column, scope.levels)}'
         design.file.error((*key, "by"), message)
@@ -150,8 +169,12 @@ def _plan_figure(
     varying = [factor for factor in _varying(measure) if data[factor].nunique() > 1]
     within = _WITHIN_PANEL[figure.kind]
     by = figure.by or _fitting(measure, varying, within, most=4)
+    if (of_models := _of_models(design, numeric, list(data["model"].unique()), key)) is None:
+        return None
+    data = data.assign(**{name: data["model"].map(own) for name, own in of_models.items()})
     # Models and epochs are never averaged together unseen.
-    by = by + [c for c in ("model", "epoch") if c not in by and data[c].nunique() > 1]
+    several = data.groupby(numeric or np.zeros(len(data)))[["model", "epoch"]].nunique().max() > 1
+    by = by + [column for column in ("model", "epoch") if column not in by and several[column]]
     panels = [column for column in by[within:] if column in data]
     if figure.by and name in design.file.study.figures and panels:
         count = data.groupby(panels).ngroups
@@ -161,12 +184,32 @@ def _plan_figure(
         kind=figure.kind,
         name=figure.measure,
         measure=traits,
-        levels=scope.levels,
+        levels=scope.levels | {name: _ordered(name, own) for name, own in of_models.items()},
+        of_models=of_models,
         by=by or ["model"],
         where=where,
         title=figure.title,
         section=figure.section,
     )
+
+
+def _of_models(
+    design: Design, numbers: list[str], models: list[str], key: tuple[str, str]
+) -> dict[str, dict[str, str]] | None:
+    """Return each model's level of each number. Along them, checkpoints are one model."""
+    found = {}
+    for name in numbers:
+        if (values := values_of(design, name, models, (*key, "by"))) is None:
+            return None
+        found[name] = {model: f"{value:.15g}" for model, value in values.items()}
+    entries = {model: design.file.models[model].entry for model in models}
+    places = {(entries[model], *(own[model] for own in found.values())) for model in models}
+    return found | {"model": entries} if found and len(places) == len(models) else found
+
+
+def _ordered(name: str, levels: dict[str, str]) -> list[str]:
+    distinct = list(dict.fromkeys(levels.values()))
+    return distinct if name == "model" else sorted(distinct, key=float)
 
 
 def _ask_matrices(
@@ -186,6 +229,7 @@ def _ask_matrices(
                 key, f"its sentence has over {MAX_MATRIX_TOKENS} tokens. Pick another."
             )
             continue
+        words = split_words(encoded.sentence, design.marked.get(row, ()))
         request = AttentionMatrix(tuple(encoded.ids))
         dumps.ask(run, [request])
         matrices.append(
@@ -197,7 +241,8 @@ def _ask_matrices(
                     encoded.token_text(number) or str(backend.id_to_token(token))
                     for number, token in enumerate(encoded.ids)
                 ],
-                token_words=encoded.word_numbers(),
+                words=[encoded.sentence[word.start : word.end] for word in words],
+                token_words=encoded.word_numbers(words),
                 key=request.key,
             )
         )

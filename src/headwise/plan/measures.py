@@ -27,7 +27,7 @@ NOTABLE_DIFFERENCE = 0.05
 class CheckedMeasure:
     measure: AnyMeasure
     scope: Scope
-    table_rows: list[int]
+    rows: Rows
     """All the rows that it reads; a measure of items reads several for each of its own."""
     readers: dict[str, Reader] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
@@ -56,13 +56,7 @@ class CheckedMeasure:
         )
 
 
-def check_measure(
-    design: Design,
-    name: str,
-    cards: dict[str, ModelCard],
-    test_rows: list[int] | None,
-    dumps: Dumps,
-) -> CheckedMeasure | None:
+def locate_measure(design: Design, name: str, test_rows: list[int] | None) -> CheckedMeasure | None:
     measure, key = design.file.study.measures[name], ("measures", name)
     if measure.of_classifier and not design.file.study.training:
         message = 'needs a "training" block. Add one that names the label.'
@@ -72,20 +66,26 @@ def check_measure(
     if (scope := measure_scope(design, measure, test_rows, key)) is None:
         return None
     rows = Rows(design, key, scope.rows["row"].tolist())
-    checked = CheckedMeasure(measure.model_copy(), scope, rows.numbers)
+    if isinstance(measure, ForwardMeasure):
+        measure.check_rows(rows)
+    design.mark_words(rows.spans.values())
+    return CheckedMeasure(measure.model_copy(), scope, rows)
+
+
+def ask_models(checked: CheckedMeasure, cards: dict[str, ModelCard], dumps: Dumps) -> None:
+    rows = checked.rows
     if isinstance(checked.measure, ForwardMeasure):
-        _ask_models(checked, checked.measure, rows, cards, dumps)
+        _read_with_each(checked, checked.measure, rows, cards, dumps)
     else:
-        for model in scope.levels["model"]:
+        for model in checked.scope.levels["model"]:
             checked.links += _links(rows, model, dict.fromkeys(rows.numbers, Question([])), {})
-    _number_inputs(checked, design)
-    if measure.per_item:
-        scope.keep_one_row_per_item()
-    return checked
+    _number_inputs(checked, rows.design)
+    if checked.measure.per_item:
+        checked.scope.keep_one_row_per_item()
 
 
 def _number_inputs(checked: CheckedMeasure, design: Design) -> None:
-    frame, training = design.frame.loc[checked.table_rows], design.file.study.training
+    frame, training = design.frame.loc[checked.rows.numbers], design.file.study.training
     whole = frame["sentence"].copy()
     if checked.measure.of_classifier and training and design.table.has(training.label):
         whole += "\t" + design.table.column(training.label)
@@ -95,7 +95,7 @@ def _number_inputs(checked: CheckedMeasure, design: Design) -> None:
     for model, reader in {} if checked.measure.per_item else checked.readers.items():
         causal, measure = reader.card.causal, checked.measure
         corrected = isinstance(measure, ScoredMeasure) and measure.word_boundary
-        starts = frozenset(reader.card.tokenizer.word_initial_ids() if corrected else ())
+        starts = frozenset(reader.card.tokenizer.word_initial_ids if corrected else ())
         own = {row: q.identity(causal, starts) for row, q in reader.questions.items() if q.requests}
         seen[model] = pd.Series(own, frame.index, dtype=str).fillna(
             frame.index.to_series().astype(str)
@@ -107,7 +107,7 @@ def _number_inputs(checked: CheckedMeasure, design: Design) -> None:
     checked.questions = pd.Series(pd.factorize(whole)[0], frame.index)
 
 
-def _ask_models(
+def _read_with_each(
     checked: CheckedMeasure,
     measure: ForwardMeasure,
     rows: Rows,
@@ -118,7 +118,6 @@ def _ask_models(
     trained = any(run.epoch for run in runs)
     start = _input_start(rows.design, measure, trained, rows.key)
     measure.bos, measure.space_first_word = start
-    measure.check_rows(rows)
     for model in filter(cards.__contains__, checked.scope.levels["model"]):
         reader = checked.readers[model] = Reader(rows, cards[model], start, trained)
         reader.ask(measure)
@@ -143,8 +142,9 @@ def _links(
             flags=" ".join([*rows.design.flags.get(row, []), *flags.get(row, [])]),
             keys=[request.key for request in question.requests],
             regions=[list(tokens) for tokens in question.regions],
-            sentence=question.words_of.sentence if question.words_of else "",
-            token_words=question.words_of.word_numbers() if question.words_of else [],
+            words=question.words.texts,
+            unknown_words=question.words.unknown,
+            token_words=question.words.of_tokens,
         )
         for row, question in questions.items()
     ]

@@ -33,6 +33,25 @@ class PlannedModel(Typed):
     asked: str | None
     """The revision that the study names."""
     parameters: int
+    numbers: dict[str, float]
+    start_token: str | None
+    adds_space: bool
+    """Its tokenizer puts a space before the first word, whatever the study says."""
+
+    def shape(self) -> str:
+        spec = self.spec
+        return f"{spec.layers} layers of {spec.heads} heads" if spec.heads else "no attention"
+
+    def facts(self) -> list[str]:
+        counted = "about " * ("parameters" not in self.numbers)
+        size = (
+            f"{self.parameters / 1e6:,.0f} million" if self.parameters >= 1e6 else self.parameters
+        )
+        space = ", and its tokenizer puts a space before the first word" * self.adds_space
+        return [
+            f"{counted}{size} parameters, held in {self.spec.weights}",
+            *[f"its start token is {self.start_token}{space}"] * bool(self.start_token),
+        ]
 
 
 class Overlap(Typed):
@@ -69,6 +88,8 @@ class Plan(Typed):
     description: str | None
     device: Device
     precision: Precision
+    gpu_type: str | None
+    gpu_memory: float | None
     stimuli: PlannedStimuli
     models: dict[str, PlannedModel]
     training: PlannedTraining | None

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from headwise.plan.design import Design
-from headwise.stimuli.regions import RegionError, Span, find_region, tile_regions, words_in_place
+from headwise.stimuli.regions import RegionError, find_region, tile_regions, words_in_place
 from headwise.stimuli.table import Table
+from headwise.stimuli.words import Span
 from headwise.study.yaml_text import Key
 
 

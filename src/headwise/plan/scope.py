@@ -11,7 +11,7 @@ from headwise.plan.design import Design
 from headwise.problems import suggest
 from headwise.selection import OUTCOME_LEVELS, RUN_COLUMNS, Where, select
 from headwise.stimuli.table import match_level
-from headwise.study.schema import Study
+from headwise.study.load import StudyFile
 from headwise.study.yaml_text import Key
 
 
@@ -44,9 +44,9 @@ def run_cell(run: Run) -> dict[str, str]:
     return {"model": run.model, "epoch": str(run.epoch), "seed": str(run.seed)}
 
 
-def run_levels(study: Study) -> dict[str, list[str]]:
-    levels = {"model": list(study.models), "epoch": ["0"]}
-    if training := study.training:
+def run_levels(file: StudyFile) -> dict[str, list[str]]:
+    levels = {"model": list(file.models), "epoch": ["0"]}
+    if training := file.study.training:
         levels["epoch"] = [str(epoch) for epoch in range(training.epochs, -1, -1)]
         levels |= {"seed": list(map(str, training.seeds)), **OUTCOME_LEVELS}
     return levels
@@ -68,6 +68,10 @@ def spell_where(
         for text in wanted:
             if level := match_level(text, levels[column]):
                 spelled.setdefault(column, []).append(level)
+                continue
+            members = design.file.models if column == "model" else {}
+            if own := [m for m in levels[column] if m in members and members[m].entry == text]:
+                spelled.setdefault(column, []).extend(own)
                 continue
             message = f'"{text}" is not a level of {column} here. {suggest(text, levels[column])}'
             if column == "epoch" and text.isdigit():
@@ -92,7 +96,7 @@ def measure_scope(
 ) -> Scope | None:
     """Return None after an error."""
     study, key = design.file.study, (*key, "where")
-    levels = run_levels(study)
+    levels = run_levels(design.file)
     rows = design.rows_where(measure.where, key)
     chosen = spell_where(design, run_conditions(measure.where), levels, key)
     if rows is None or chosen is None:

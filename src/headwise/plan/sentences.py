@@ -1,18 +1,20 @@
 """A measure's sentences as one model sees them, and what the measure asks of it."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from headwise.measures.answers import Question
+from headwise.measures.answers import Question, Words
 from headwise.measures.base import ForwardMeasure
 from headwise.models.spec import Ids
-from headwise.plan.encoding import Input, Start, encode_rows
+from headwise.plan.encoding import Input, Start, encode_rows, name_characters
 from headwise.plan.rows import Rows
-from headwise.stimuli.regions import Span
+from headwise.stimuli.words import Span, Word, split_words
 from headwise.tokens.alignment import Encoded
 from headwise.tokens.model_card import ModelCard
+from headwise.tokens.spelling import unseen_in
 
 
 class _RowRefusedError(Exception):
@@ -31,14 +33,13 @@ class Reader:
         self.pieces: dict[str, list[str]] = {}
         """The critical words and how the model splits them."""
         self.vocabulary: str | None = None
-        self.inputs = encode_rows(rows.design, card, rows.sentences, start, rows.key)
+        self.inputs = encode_rows(rows.design, card, rows.sentences, start)
         self.reworded = {
             column: encode_rows(
                 rows.design,
                 card,
                 {row: own[0] for row, own in found.items()},
                 start,
-                rows.key,
                 column,
             )
             for column, found in rows.wordings.items()
@@ -59,8 +60,9 @@ class Reader:
         for row, own in self.inputs.items():
             if all(row in found for found in needed):
                 spans = {column: found[row] for column, found in located.items()}
+                marked = self.rows.design.marked.get(row, ())
                 with suppress(_RowRefusedError):
-                    self.questions[row] = measure.ask(Sentence(self, row, own, spans))
+                    self.questions[row] = measure.ask(Sentence(self, row, own, spans, marked))
 
 
 @dataclass
@@ -71,10 +73,14 @@ class Sentence:
     row: int
     input: Input
     spans: dict[str, Span]
+    marked: Collection[Span]
+    """The regions of any measure, which show where the words of an unspaced script are."""
 
     def __post_init__(self) -> None:
         if self.input.lost:
             self._note("lost_characters")
+        if self.input.marks:
+            self._note("marks_stripped")
 
     @property
     def card(self) -> ModelCard:
@@ -97,6 +103,22 @@ class Sentence:
     def mask_id(self) -> int:
         return self.card.tokenizer.mask_id or 0  # a model without one has been refused
 
+    @property
+    def words(self) -> list[Word]:
+        return split_words(self.encoded.sentence, self.marked)
+
+    def listed_words(self) -> Words:
+        words, text = self.words, self.encoded.sentence
+        return Words(
+            [text[word.start : word.end] for word in words],
+            [number for number, word in enumerate(words) if not word.known],
+            self.encoded.word_numbers(words),
+        )
+
+    def knows_words(self, column: str) -> bool:
+        start, end = self._span(column)
+        return all(word.known for word in self.words if word.start < end and word.end > start)
+
     def refuse(self, column: str, message: str) -> NoReturn:
         self.reader.rows.table.error(column, message, [self.row])
         raise _RowRefusedError
@@ -112,17 +134,26 @@ class Sentence:
     def tokens(self, column: str) -> Ids:
         """Return the positions of a region's tokens, unless the model cannot see all of it."""
         span, label = self._span(column), self.card.label
-        if lost := [i for i in self.input.lost if span[0] <= i < span[1]]:
-            characters = "".join(self.encoded.sentence[i] for i in lost)
+        text, tokens = self.encoded.sentence, self.encoded.tokens_in(span)
+        lost = [at for at in self.input.lost if span[0] <= at < span[1]]
+        # After a character that it drops, a tokenizer can give its tokens the wrong places.
+        if (
+            self.input.lost
+            and not lost
+            and self.ids[(tokens or [0])[0]] != self.card.tokenizer.mask_id
+        ):
+            spelled = self.card.tokenizer.spell(self.ids[token] for token in tokens)
+            lost = self.input.lost * bool(unseen_in(text[span[0] : span[1]], spelled).characters)
+        if lost := lost or ([] if tokens else list(range(*span))):
             self.refuse(
                 column,
-                f"{label} has no token for {characters!r} in the measured words. Reword them, or "
-                "use a model that knows them.",
+                f"{label} has no token for {name_characters(text, lost)}, so it cannot see the "
+                "measured words. Reword them, or use a model that knows them.",
             )
         if self.encoded.overhangs(span):
             message = f"a token of {label} reaches past this region's edge, and counts as inside."
             self.flag("token_overhang", column, message)
-        return tuple(self.encoded.tokens_in(span))
+        return tuple(tokens)
 
     def measured(self, column: str) -> Ids:
         """As `tokens`, for a region whose split into pieces bears on the value."""
@@ -146,7 +177,8 @@ class Sentence:
     def worded_as(self, column: str) -> "Sentence":
         """Return the sentence with a column's words in the place that `Rows` has put them."""
         _, span = self.reader.rows.wordings[column][self.row]
-        return replace(self, input=self.reader.reworded[column][self.row], spans={column: span})
+        reworded = self.reader.reworded[column][self.row]
+        return replace(self, input=reworded, spans={column: span}, marked=[span])
 
     def _note(self, flag: str) -> None:
         if flag not in self.reader.flags[self.row]:

@@ -12,7 +12,8 @@ from headwise.plan.design import Design, read_design
 from headwise.plan.dumps import INPUTS_PER_SHARD, Dumps
 from headwise.plan.encoding import describe_models
 from headwise.plan.figures import plan_figures
-from headwise.plan.measures import CheckedMeasure, check_measure
+from headwise.plan.measures import CheckedMeasure, ask_models, locate_measure
+from headwise.plan.model_numbers import check_names
 from headwise.plan.plan import Plan, PlannedModel, PlannedStimuli, Revisions
 from headwise.plan.published import plan_published
 from headwise.plan.training import plan_training
@@ -62,8 +63,12 @@ def check_design(
     if not study.measures and not any(key[0] == "measures" for key in file.lines if key[1:]):
         file.error(("measures",), "is empty. Add a measure, such as cost: {kind: surprisal}.")
     dumps = Dumps()
-    checked = {n: check_measure(design, n, cards, test_rows, dumps) for n in study.measures}
-    measures = {name: own for name, own in checked.items() if own}
+    check_names(design)
+    # Every region is found first, since all of them mark the words of a script without spaces.
+    located = {name: locate_measure(design, name, test_rows) for name in study.measures}
+    measures = {name: own for name, own in located.items() if own}
+    for own in measures.values():
+        ask_models(own, cards, dumps)
     attempted = {name: plan_analysis(design, name, measures) for name in study.analyses}
     analyses = {name: own for name, own in attempted.items() if own}
     check_alternatives(design, analyses)
@@ -83,13 +88,18 @@ def check_design(
         description=study.description,
         device=study.device,
         precision=study.precision,
+        gpu_type=study.gpu_type,
+        gpu_memory=study.gpu_memory,
         stimuli=_describe_stimuli(design),
         models={
             label: PlannedModel(
                 spec=specs[label],
                 source=card.source,
-                asked=study.models[label].revision,
-                parameters=card.parameters,
+                asked=file.models[label].keys.revision,
+                parameters=card.size.parameters,
+                numbers=file.models[label].numbers,
+                start_token=card.start_token,
+                adds_space=card.causal and card.tokenizer.adds_space,
             )
             for label, card in cards.items()
         },
@@ -120,7 +130,7 @@ def _describe_stimuli(design: Design) -> PlannedStimuli:
 
 def _refuse_names_alike(file: StudyFile) -> None:
     """Names become files, and the usual disks of macOS and Windows ignore letter case."""
-    for section in ("models", "measures", "analyses", "figures"):
+    for section in ("measures", "analyses", "figures"):
         seen: dict[str, str] = {}
         for name in getattr(file.study, section):
             if (other := seen.setdefault(name.casefold(), name)) != name:

@@ -24,8 +24,8 @@ def summarise(checked: Checked) -> str:
     ]
     for label, model in plan.models.items():
         kind = "causal" if model.spec.causal else "encoder"
-        shape = f"{model.spec.layers} layers of {model.spec.heads} heads"
-        lines.append(f"  {label}: {model.source} ({kind}, {shape})")
+        lines.append(f"  {label}: {model.source} ({kind}, {model.shape()})")
+        lines += [f"    {fact}" for fact in model.facts()]
     if training := plan.training:
         sides = ", ".join(f"{count:,} {side}" for side, count in training.sides.items() if count)
         lines += ["", f"Split: {sides}"]

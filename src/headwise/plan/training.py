@@ -33,7 +33,7 @@ def plan_training(
     sentences = dict(zip(used, design.frame["sentence"].loc[used], strict=True))
     start, examples, tokens = Start(training.bos, training.space_first_word), {}, {}
     for label, card in cards.items():
-        inputs = encode_rows(design, card, sentences, start, ("training", "bos"))
+        inputs = encode_rows(design, card, sentences, start)
         ids = [inputs[row].encoded.ids if row in inputs else [] for row in used]
         examples[label] = design.store(
             "examples", base.assign(ids=pd.Series(ids, used)).reset_index()

@@ -66,7 +66,7 @@ def _models(results: Results) -> str:
     models = "; ".join(
         f"{label}, which is {model.source} (revision {model.spec.revision[:14]}), "
         f"{'a causal model' if model.spec.causal else 'an encoder'} with "
-        f"{model.spec.layers} layers of {model.spec.heads} heads"
+        f"{model.shape()} ({'; '.join(model.facts())})"
         for label, model in results.plan.models.items()
     )
     packages = results.packages

@@ -87,7 +87,13 @@ class Results:
             "analyses": {name: own.procedure.kind for name, own in plan.analyses.items()},
             "inputs": plan.sha256,
             "models": {
-                label: {"name": model.source, "revision": model.spec.revision}
+                label: {
+                    "name": model.source,
+                    "revision": model.spec.revision,
+                    "start_token": model.start_token,
+                    "weights": model.spec.weights,
+                    "numbers": model.numbers,
+                }
                 for label, model in plan.models.items()
             },
             "packages": self.packages,

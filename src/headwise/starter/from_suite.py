@@ -76,7 +76,7 @@ def _parse(text: str, file: str, first_line: int) -> Any:
         raise refusal(file, "", "nests far more deeply than a test suite does.") from None
 
 
-def import_syntaxgym(path: Path, findings: Findings) -> Imported:
+def import_syntaxgym(path: Path, findings: Findings, adds_bos: bool) -> Imported:
     file, suite = str(path), _read_suite(path, findings)
     count = max(r.region_number for i in suite.items for c in i.conditions for r in c.regions)
     regions = [f"region_{number}" for number in range(1, count + 1)]
@@ -93,8 +93,8 @@ def import_syntaxgym(path: Path, findings: Findings) -> Imported:
     table = pd.DataFrame(rows, columns=["item", "condition", "sentence", *regions])
     for item, name in table[["item", "condition"]][table.duplicated(["item", "condition"])].values:
         findings.error(file, f"item {item}, condition {name}", "occurs twice. Keep one.")
-    conventions = ["bos: false", "unscored: skip"]
-    measures = ["# SyntaxGym's conventions: no BOS, so the first token is left out of its region."]
+    conventions = [f"bos: {str(adds_bos).lower()}", "unscored: skip"]
+    measures = ["# As in SyntaxGym: a BOS only if the tokenizer adds one, else no first token."]
     for number, prediction in enumerate(suite.predictions, 1):
         formula = " ".join(
             (prediction if isinstance(prediction, str) else prediction.formula).split()
@@ -153,7 +153,7 @@ def _check_formula(formula: str, place: str, suite: _Suite, file: str, findings:
                 findings.error(file, f"item {item.item_number}", message)
 
 
-def import_blimp(path: Path, findings: Findings) -> Imported:
+def import_blimp(path: Path, findings: Findings, _adds_bos: bool) -> Imported:
     rows = []
     for line, text in enumerate(_read_text(path).split("\n"), 1):
         if not text.strip():

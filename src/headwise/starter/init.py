@@ -13,7 +13,8 @@ from headwise.starter.text import scalar, sequence, short_name
 from headwise.stimuli.grid import read_grid
 from headwise.stimuli.table import build_table
 from headwise.study.json_schema import editor_schema
-from headwise.study.schema import Model, Source
+from headwise.study.models import Model
+from headwise.study.schema import Source
 from headwise.tokens.model_card import describe_model
 
 DEFAULT_MODEL = "openai-community/gpt2"
@@ -42,7 +43,7 @@ def init_study(path: Path, out: Path, model: str | None, options: dict[str, str 
 
     findings, files = Findings(), {}
     if importer:
-        imported = importer(path, findings)
+        imported = importer(path, findings, card.tokenizer.adds_bos)
         files[out / "stimuli.csv"] = imported.table.to_csv(index=False)
         conditions = sequence(imported.table["condition"].unique())
         body = ["stimuli: stimuli.csv", "factors:", f"  condition: {conditions}", *models]

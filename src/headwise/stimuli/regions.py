@@ -5,11 +5,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-Span = tuple[int, int]
+from headwise.stimuli.words import UNSPACED, Span
 
 _BRACKETED = re.compile(r"([^\[\]]*)\[([^\[\]]+)\]([^\[\]]*)")
-# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces between words.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 class RegionError(ValueError):
@@ -76,7 +74,7 @@ def _occurrences(sentence: str, quoted: str) -> list[int]:
 
 def _inside_word(sentence: str, position: int) -> bool:
     return 0 < position < len(sentence) and all(
-        unicodedata.category(char)[0] in "LNM" and not _UNSPACED.match(char)
+        unicodedata.category(char)[0] in "LNM" and not UNSPACED.match(char)
         for char in sentence[position - 1 : position + 1]
     )
 

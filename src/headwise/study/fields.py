@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 T = TypeVar("T")
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
@@ -56,7 +56,7 @@ Name = Annotated[
     str, matching(r"\w[\w.-]{0,79}", "becomes a file name: use letters, digits, _ . and - only")
 ]
 OneOrMore = Annotated[
-    list[T], Field(min_length=1), AfterValidator(_distinct), BeforeValidator(_listed)
+    list[T], Field(min_length=1), AfterValidator(_distinct), BeforeValidator(listed)
 ]
 Pair = Annotated[list[Text], Field(min_length=2, max_length=2), AfterValidator(_distinct)]
 Where = dict[str, OneOrMore[Text]]

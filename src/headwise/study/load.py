@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from headwise.problems import Findings, InputError, suggest
+from headwise.study.models import Member, members
 from headwise.study.schema import Study
 from headwise.study.yaml_text import Key, read_yaml
 
@@ -30,6 +32,16 @@ class StudyFile:
     study: Study
     findings: Findings
     lines: dict[Key, int]
+
+    @cached_property
+    def models(self) -> dict[str, Member]:
+        found: dict[str, Member] = {}
+        for label, member in members(self.study.models):
+            if label.casefold() in map(str.casefold, found):
+                message = f'another model is named "{label}" too, but perhaps for case. Rename one.'
+                self.error(("models", member.entry), message)
+            found[label] = member
+        return found
 
     def error(self, key: Key, message: str) -> None:
         self.findings.error(str(self.path), _place(key, self.lines), message)

@@ -20,6 +20,7 @@ from headwise.study.fields import (
     matching,
     short_for,
 )
+from headwise.study.models import Model
 
 
 class Source(Block):
@@ -46,13 +47,6 @@ class Columns(Block):
     sentence: Text = "sentence"
     item: Text = "item"
     """Rows with the same item are versions of one sentence. "row" makes each row its own item."""
-
-
-class Model(Block):
-    name: Text
-    """A Hugging Face hub name, or a folder relative to the study file."""
-    revision: Text | None = None
-    trust_remote_code: bool = False
 
 
 class Split(Block):
@@ -182,6 +176,10 @@ class Study(Block):
     models: Annotated[dict[Name, Annotated[Model, short_for("name")]], Field(min_length=1)]
     device: Device = "auto"
     precision: Precision = "float32"
+    gpu_type: Annotated[str, matching(r"[\w.]+", "is no name of a GPU, such as a100")] | None = None
+    """The kind of GPU to ask a cluster for, as SLURM names it there."""
+    gpu_memory: Positive | None = None
+    """The GB of one such GPU, so that a model that cannot fit is refused at once."""
     training: Training | None = None
     measures: dict[Name, AnyMeasure]
     analyses: dict[Name, Analysis] = Field(default={})

@@ -1,9 +1,10 @@
 """The one place where character spans become tokens."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from headwise.stimuli.regions import Span
+from headwise.stimuli.words import Span, Word, is_invisible, masking_units
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,8 +13,6 @@ class Encoded:
     ids: list[int]
     spans: list[Span | None]
     """The characters of each token; None for a token that the template adds."""
-    words: list[int]
-    """The tokenizer's own word number of each token; -1 for one that the template adds."""
 
     def tokens_in(self, region: Span) -> list[int]:
         start, end = region
@@ -28,9 +27,22 @@ class Encoded:
         span = self.spans[token]
         return self.sentence[span[0] : span[1]] if span else ""
 
-    def word_numbers(self) -> list[int]:
-        """Return each token's space-separated word, from 0; -1 for one that the template adds."""
-        return [self.sentence.count(" ", 0, span[0]) if span else -1 for span in self.spans]
+    def word_numbers(self, words: Sequence[Word]) -> list[int]:
+        """Return the word in which each token starts, from 0; -1 for one that the template adds."""
+        starts = [word.start for word in words]
+        return [bisect_right(starts, span[0]) - 1 if span else -1 for span in self.spans]
+
+    def masked_together(self, words: Sequence[Word]) -> tuple[int, ...]:
+        """Number the tokens alike that are pieces of one word; -1 for one that the template adds.
+
+        Where the words are not known, each token stands alone.
+        """
+        units, numbers, previous = masking_units(self.sentence, words), list[int](), -1
+        for token, span in enumerate(self.spans):
+            unit = units[min(span[0], len(units) - 1)] if span else -1
+            numbers.append(numbers[-1] if unit == previous >= 0 else token if span else -1)
+            previous = unit
+        return tuple(numbers)
 
     def overhangs(self, region: Span) -> bool:
         """Whether a token of the region also covers characters outside it."""
@@ -40,15 +52,13 @@ class Encoded:
             for span in spans
             if span
         )
-        return any(text.strip() for text in outside)
+        return any(char != " " and not is_invisible(char) for text in outside for char in text)
 
-    def lost_characters(self, unknown_id: int | None) -> list[int]:
-        """Return the positions that no token covers, or only the unknown token."""
-        covered = bytearray(len(self.sentence))
-        for token, span in zip(self.ids, self.spans, strict=True):
-            if span and token != unknown_id:
-                covered[span[0] : span[1]] = b"\1" * (span[1] - span[0])
-        return [i for i, char in enumerate(self.sentence) if not covered[i] and char != " "]
+    def unknown_characters(self, unknown_id: int | None) -> list[int]:
+        """Return the positions that the unknown token stands for."""
+        tokens = zip(self.ids, self.spans, strict=True) if unknown_id in self.ids else ()
+        spans = (span for token, span in tokens if span and token == unknown_id)
+        return [at for span in spans for at in range(*span) if self.sentence[at] != " "]
 
     def masked(self, region: Span, mask_id: int) -> "Encoded":
         """Return the input with the region's tokens replaced by one mask token."""
@@ -58,7 +68,6 @@ class Encoded:
             self.sentence,
             [*self.ids[:first], mask_id, *self.ids[after:]],
             [*self.spans[:first], region, *self.spans[after:]],
-            [*self.words[: first + 1], *self.words[after:]],
         )
 
 

@@ -1,22 +1,21 @@
 """Describe a model from its config, without loading its weights."""
 
 import os
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from headwise.files import digest, file_sha256
 from headwise.models.spec import ModelSpec, Precision
-from headwise.problems import RunError
+from headwise.problems import RunError, suggest
 from headwise.stimuli.source import beside
-from headwise.study.schema import Model
+from headwise.study.models import Model
+from headwise.tokens import architecture
 from headwise.tokens.hub import WEIGHT_FILES, fetch_description
+from headwise.tokens.size import Size, count_parameters
 from headwise.tokens.tokenizer import Tokenizer, load_tokenizer
 
-_HEAD_SUFFIXES = ("LMHeadModel", "ForCausalLM", "ForMaskedLM", "ForPreTraining")
 _MODEL_SUFFIXES = (".json", ".txt", ".model", ".py", ".safetensors", ".bin")
 
 
@@ -27,31 +26,34 @@ class ModelCard:
     """A hub name, or an absolute folder."""
     revision: str
     """The hub commit, or a digest of the folder's files."""
-    trust_remote_code: bool
+    keys: Model
     causal: bool
     layers: int
+    """Those with attention, if any have it."""
     heads: int
-    width: int
+    size: Size
     vocabulary: int
     max_tokens: int | None
     has_lm_head: bool
     tokenizer: Tokenizer
 
     @property
-    def parameters(self) -> int:
-        """An estimate that is good enough to size a cluster job."""
-        return 12 * self.layers * self.width**2 + self.vocabulary * self.width
+    def start_token(self) -> str | None:
+        token = self.tokenizer.bos_id
+        return self.tokenizer.piece(token) if self.causal and token is not None else None
 
     def spec(self, precision: Precision) -> ModelSpec:
         return ModelSpec(
             label=self.label,
             revision=self.revision,
-            trust_remote_code=self.trust_remote_code,
+            trust_remote_code=self.keys.trust_remote_code,
             causal=self.causal,
             layers=self.layers,
             heads=self.heads,
             pad_id=self.tokenizer.pad_id,
             precision=precision,
+            weights=self.keys.weights,
+            gpus=self.keys.gpus,
         )
 
     def vocabulary_table(self) -> pd.DataFrame:
@@ -69,7 +71,9 @@ def model_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix in _MODEL_SUFFIXES)
 
 
-def describe_model(label: str, model: Model, study_path: Path) -> ModelCard:
+def describe_model(
+    label: str, model: Model, study_path: Path, is_checkpoint: bool = False
+) -> ModelCard:
     """Raise RunError, with the fix, for a model that cannot be had or used."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # it would complain of no torch
     from huggingface_hub.utils.tqdm import disable_progress_bars
@@ -77,6 +81,7 @@ def describe_model(label: str, model: Model, study_path: Path) -> ModelCard:
     disable_progress_bars()
     folder = beside(study_path, model.name)
     if folder.is_dir():
+        folder = folder / str(model.revision) if is_checkpoint else folder
         if not any((folder / file).is_file() for file in WEIGHT_FILES):
             raise RunError(f"{folder} holds no weights. It needs one of {', '.join(WEIGHT_FILES)}.")
         source = str(folder)
@@ -101,38 +106,32 @@ def _read_card(label: str, model: Model, folder: Path, source: str, revision: st
     config = AutoConfig.from_pretrained(folder, trust_remote_code=model.trust_remote_code)
     if getattr(config, "is_encoder_decoder", False):
         raise RunError("it is an encoder-decoder. Choose an encoder (BERT) or a decoder (GPT-2).")
-    causal = _is_causal(config)
-    tokenizer = load_tokenizer(folder, config, causal, model.trust_remote_code)
-    limit = getattr(config, "max_position_embeddings", None)
-    if limit and ("roberta" in config.model_type or config.model_type in ("camembert", "mpnet")):
-        limit -= tokenizer.pad_id + 1  # their positions start after the padding index
-    # Where the config names no architecture, loading decides: missing weights are refused.
-    names = config.architectures
+    if getattr(config, "quantization_config", None):
+        raise RunError("its weights are quantised. Choose the checkpoint that they were made from.")
+    text, causal = config.get_text_config(), architecture.is_causal(config)
+    tokenizer = load_tokenizer(folder, text, causal, model.trust_remote_code)
+    if model.start_token:
+        tokenizer = _starting_with(model.start_token, tokenizer)
     return ModelCard(
         label=label,
         source=source,
         revision=revision,
-        trust_remote_code=model.trust_remote_code,
+        keys=model,
         causal=causal,
-        layers=config.num_hidden_layers,
-        heads=getattr(config, "num_attention_heads", 0),
-        width=config.hidden_size,
-        vocabulary=config.vocab_size,
-        max_tokens=limit if limit and limit > 0 else None,
-        has_lm_head=not names or any(name.endswith(_HEAD_SUFFIXES) for name in names),
+        layers=architecture.attention_layers(text),
+        heads=getattr(text, "num_attention_heads", 0),
+        size=count_parameters(folder, None if source == str(folder) else source, config),
+        vocabulary=text.vocab_size,
+        max_tokens=architecture.token_limit(text, tokenizer.pad_id),
+        has_lm_head=architecture.has_lm_head(config),
         tokenizer=tokenizer,
     )
 
 
-def _is_causal(config: Any) -> bool:
-    """Tell from the config alone. The attention job verifies it on the model's real attention."""
-    if getattr(config, "is_decoder", False) or getattr(config, "causal", False):
-        return True
-    names = " ".join(config.architectures or [])
-    if "bert" in config.model_type or re.search("ForMaskedLM|WithLMHead", names):
-        return False
-    return bool(
-        re.search("ForCausalLM|LMHeadModel", names)
-        or re.search("gpt|^opt$|bloom|falcon|xglm|^mpt$|codegen|ctrl", config.model_type)
-        or getattr(config, "num_key_value_heads", None)
-    )
+def _starting_with(token: str, tokenizer: Tokenizer) -> Tokenizer:
+    if not tokenizer.causal:
+        raise RunError('an encoder\'s input has its own template. Remove "start_token".')
+    if (found := tokenizer.backend.token_to_id(token)) is None:
+        choices = suggest(token, map(tokenizer.piece, sorted(tokenizer.control_ids)))
+        raise RunError(f'"{token}" is not one of its tokens. {choices}')
+    return replace(tokenizer, bos_id=found)

@@ -1,0 +1,157 @@
+"""Compare every forward and training path on a GPU with the CPU, on random weights.
+
+    PYTHONPATH=src python -m headwise.models.selftest
+
+It needs only torch and transformers, and downloads nothing.
+"""
+
+import argparse
+import random
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+import transformers as tf
+
+from headwise.models.attention import attention_answers
+from headwise.models.loading import Setup, choose_device
+from headwise.models.opening import open_network
+from headwise.models.predictions import token_answers
+from headwise.models.requests import (
+    AttentionMatrix,
+    AttentionRequest,
+    AttentionSpread,
+    AttentionWeight,
+    LikelyTokens,
+    Scoring,
+    TokenEntropy,
+    TokenRequest,
+    TokenScores,
+    Vocabulary,
+)
+from headwise.models.spec import Example, ModelSpec, Numbers, Recipe
+from headwise.models.training import Trainer
+from headwise.problems import RunError
+
+# Packed and padded, encoder and decoder.
+FAMILIES = {"bert": False, "deberta-v2": False, "gpt2": True, "llama": True, "bloom": True}
+SHAPE = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 100}
+TOLERANCE = {"float32": 1e-3, "bfloat16": 0.15}
+_draw = random.Random(0)
+INPUTS = sorted({(5, *_draw.choices(range(5, 9), k=_draw.randint(3, 12))) for _ in range(32)})
+
+
+def save_random_model(family: str, folder: Path) -> ModelSpec:
+    config = tf.AutoConfig.for_model(family, **SHAPE, pad_token_id=1, initializer_range=0.05)
+    config.intermediate_size = 128
+    for name, value in config.to_dict().items():
+        # The two devices draw other random numbers.
+        if name.endswith(("dropout", "dropout_prob", "pdrop")) and value:
+            setattr(config, name, 0.0)
+    torch.manual_seed(0)
+    loader = tf.AutoModelForCausalLM if FAMILIES[family] else tf.AutoModelForMaskedLM
+    loader.from_config(config).save_pretrained(folder)
+    return ModelSpec(family, "", False, FAMILIES[family], layers=2, heads=4, pad_id=1)
+
+
+def attention(setup: Setup) -> Numbers:
+    kinds: list[list[AttentionRequest]] = [
+        [AttentionWeight(ids, (2, 3), (1,)) for ids in INPUTS],
+        [AttentionSpread(ids, (3,)) for ids in INPUTS],
+        [AttentionMatrix(INPUTS[0])],
+    ]
+    network, found = open_network(setup, "base"), dict[AttentionRequest, Numbers]()
+    for asked in kinds:
+        for requests, answers in attention_answers(network, asked):
+            found.update(zip(requests, answers, strict=True))
+    return np.concatenate([found[request] for asked in kinds for request in asked])
+
+
+def predictions(setup: Setup) -> Numbers:
+    network, vocabulary = open_network(setup, "language_model"), Vocabulary(4, (5, 6))
+    methods: list[Scoring] = (
+        ["causal", "word_boundary"] if setup.model.causal else ["original", "within_word"]
+    )
+    words = {ids: (-1, *(n // 2 for n in range(len(ids) - 1))) for ids in INPUTS}
+    kinds: list[list[TokenRequest]] = [
+        [TokenScores(ids, method, words[ids]) for ids in INPUTS for method in methods],
+        [TokenEntropy(ids, 2) for ids in INPUTS],
+    ]
+    found = [own for asked in kinds for own in token_answers(network, asked, vocabulary)]
+    likely = token_answers(network, [LikelyTokens(ids, 2, 3) for ids in INPUTS], vocabulary)
+    return np.nan_to_num(np.concatenate([*found, *(own[3:] for own in likely)]))
+
+
+def training(setup: Setup) -> Numbers:
+    """Two epochs, of which the second resumes from the saved state of the first."""
+    sides, labels = ("train", "train", "test"), ["a", "b"]
+    examples = [Example(n, sides[n % 3], labels[n % 2], [*ids]) for n, ids in enumerate(INPUTS)]
+    recipe = Recipe(labels, 2, 4, 1e-4, 1e-6, 0.0, "linear", 0, 1.0)
+    first = Trainer(setup, recipe, examples, seed=1)
+    losses = [first.train_epoch(1)]
+    with TemporaryDirectory() as folder:
+        state = Path(folder, "weights"), Path(folder, "optimiser")
+        first.save(*state)
+        second = Trainer(setup, recipe, examples, seed=1)
+        second.restore(*state)
+    losses.append(second.train_epoch(2))
+    return np.array([*losses, *(own.label_probability for own in second.predict(examples))])
+
+
+Check = Callable[[Setup], Numbers]
+
+
+def variants(spec: ModelSpec, device: torch.device) -> Iterator[tuple[str, ModelSpec, list[Check]]]:
+    forward: list[Check] = [attention, predictions]
+    yield "float32", spec, [*forward, training]
+    yield "precision: bfloat16", replace(spec, precision="bfloat16"), [*forward, training]
+    yield "weights: bfloat16", replace(spec, weights="bfloat16"), forward
+    if device.type == "cuda" and torch.cuda.device_count() > 1 and find_spec("accelerate"):
+        yield "gpus: 2", replace(spec, gpus=2), forward
+
+
+def gaps(family: str, device: torch.device) -> Iterator[tuple[str, str, bool]]:
+    """Yield each path's name, its largest gap or its error, and whether it passes."""
+    with TemporaryDirectory() as folder:
+        for name, spec, checks in variants(save_random_model(family, Path(folder)), device):
+            plain = replace(spec, precision="float32", gpus=1)
+            for check in checks:
+                expected = check(Setup(plain, folder, torch.device("cpu")))
+                path, setup = f"{family}, {check.__name__}, {name}", Setup(spec, folder, device)
+                try:
+                    gap = float(np.abs(check(setup) - expected).max())
+                except Exception as error:  # go on, so that one run shows every fault
+                    yield path, f"{type(error).__name__}: {error}", False
+                else:
+                    passes = gap <= TOLERANCE[spec.precision]
+                    yield f"{path} ({setup.notes.layout})", f"off by {gap:.1e}", passes
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda", choices=("cuda", "mps", "cpu"))
+    try:
+        device = choose_device(parser.parse_args().device)
+    except RunError:
+        print("torch finds no such device. Check the driver, and that this torch is built for it.")
+        return 1
+    tf.logging.set_verbosity_error()
+    tf.logging.disable_progress_bar()
+    print(f"torch {torch.__version__}, transformers {tf.__version__}, on {device.type}")
+    results = []
+    for family in FAMILIES:
+        for path, gap, passes in gaps(family, device):
+            print(f"{'ok    ' if passes else 'FAILED'} {path}: {gap}", flush=True)
+            results.append(passes)
+    print(f"{sum(results)} of {len(results)} paths agree with the CPU.")
+    print("Spreading a model is tested only with two GPUs and accelerate.")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

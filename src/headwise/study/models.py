@@ -1,0 +1,64 @@
+"""A study's entries under `models`, and the models that they stand for."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from headwise.models.spec import Precision
+from headwise.study.fields import Block, OneOrMore, Text, listed
+
+Numbers = Annotated[
+    list[Annotated[float, Field(allow_inf_nan=False)]], Field(min_length=1), BeforeValidator(listed)
+]
+_STEP = re.compile(r"(?:steps?|checkpoint)[-_]?(\d+(?:\.\d+)?)([kK](?![a-zA-Z]))?")
+
+
+class Model(Block):
+    name: Text
+    """A Hugging Face hub name, or a folder relative to the study file."""
+    revision: Text | None = None
+    revisions: Annotated[OneOrMore[Text], Field(max_length=500)] | None = None
+    """Several checkpoints, each of which is a model: hub revisions, or folders in the folder."""
+    numbers: dict[Text, Numbers] = Field(default={})
+    """For formulas and figures: one value, or one for each of the revisions."""
+    trust_remote_code: bool = False
+    start_token: Text | None = None
+    """The token that starts a causal model's input, if not its BOS token."""
+    weights: Precision = "float32"
+    """How the weights are held in memory. The study's precision says how they are multiplied."""
+    gpus: Annotated[int, Field(ge=1, le=16)] = 1
+    """Spread the model over this many of a node's GPUs."""
+
+    @model_validator(mode="after")
+    def _revisions_fit(self) -> Self:
+        if self.revision and self.revisions:
+            raise ValueError('give "revision" or "revisions", and not both')
+        count = len(self.revisions or [None])
+        for name, values in self.numbers.items():
+            if len(values) not in (1, count):
+                raise ValueError(f"{name} has {len(values)} values. Give one, or one per revision")
+        return self
+
+
+class Member(NamedTuple):
+    entry: str
+    keys: Model
+    """Without `revisions`."""
+    numbers: dict[str, float]
+    is_checkpoint: bool
+
+
+def members(entries: Mapping[str, Model]) -> list[tuple[str, Member]]:
+    """Return each model under its label, which for a checkpoint is entry-revision."""
+    found = []
+    for entry, model in entries.items():
+        for place, revision in enumerate(model.revisions or [model.revision or ""]):
+            numbers = {name: own[place % len(own)] for name, own in model.numbers.items()}
+            if step := _STEP.search(revision):
+                numbers.setdefault("step", float(step[1]) * (1000 if step[2] else 1))
+            keys = model.model_copy(update={"revision": revision or None, "revisions": None})
+            label = re.sub(r"[^\w.-]", "-", f"{entry}-{revision}") if model.revisions else entry
+            found.append((label, Member(entry, keys, numbers, bool(model.revisions))))
+    return found

@@ -1,0 +1,188 @@
+"""Other families, large models, the hub's refusals, and models as predictors."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from local_hub import local_hub
+from support import (
+    GARDEN_FACTORS,
+    ONE_THREAD,
+    ROOT,
+    garden_rows,
+    headwise,
+    one,
+    problems,
+    read_tsv,
+    run,
+    values_of,
+    write_study,
+)
+
+from headwise.plan.study import check_study
+from headwise.problems import RunError
+from headwise.study.models import Model
+from headwise.tokens.model_card import describe_model
+
+PYTHIA = "EleutherAI/pythia-70m"
+COST = {"kind": "surprisal", "region": "MainVerb"}
+LINK = {"kind": "attention", "from": "MainVerb", "to": "Noun", "head": "1-2"}
+DECODERS = [
+    *("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3_moe", "gemma2", "olmo2", "olmoe"),
+    *("opt", "phi", "modernbert-decoder", "gemma3", "gemma4", "mistral3"),
+]
+ENCODERS = ["bert", "xlm-roberta", "camembert", "distilbert", "modernbert"]
+PADDED = ["gptj", "bloom", "llama4", "qwen3_next", "qwen3_5", "mamba", "deberta-v2", "convbert"]
+
+
+@pytest.mark.parametrize("family", [*DECODERS, *ENCODERS, *PADDED])
+def test_each_family_equals_its_own_forward_pass(tmp_path, torch_env, family):
+    """With windows, soft caps, experts, grouped queries, and more tokens than positions."""
+    causal = torch_env("families.save", family, str(tmp_path))
+    card = describe_model("m", Model(name=str(tmp_path)), tmp_path)
+    assert (card.causal, card.has_lm_head, bool(card.heads)) == (causal, True, family != "mamba")
+    found = torch_env("families.compare", card.spec("float32"), str(tmp_path))
+    assert card.size.parameters == pytest.approx(found["parameters"], rel=0.02)
+    assert found["layout"] == ("padded" if family in PADDED else "packed")
+    assert found["computed"] == found["distinct"]
+    assert found["gap"] < 1e-4
+    assert found["gap, held in bfloat16"] < (0.05 if "gemma" in family or "mba" in family else 1e-4)
+
+
+def test_a_model_that_sees_later_words_gives_no_surprisal(tmp_path, torch_env):
+    torch_env("families.save", "xlnet", str(tmp_path))
+    spec = describe_model("m", Model(name=str(tmp_path)), tmp_path).spec("float32")
+    with pytest.raises(RunError, match="a later word changes"):
+        torch_env("families.compare", spec, str(tmp_path))
+
+
+def test_a_model_runs_through_accelerates_hooks(tmp_path, torch_env):
+    """A disk stands in for the second GPU."""
+    torch_env("families.save", "llama", str(tmp_path))
+    spec = describe_model("m", Model(name=str(tmp_path)), tmp_path).spec("float32")
+    found = torch_env("families.compare_spread", spec, str(tmp_path))
+    assert (found["layout"], found["gap"] < 1e-4) == ("packed", True)
+
+
+def test_pythia_in_bfloat16(tmp_path, torch_env):
+    """Its logits are so large that bfloat16 would round them by bits."""
+    study = write_study(tmp_path, garden_rows(3), models={"m": PYTHIA}, measures={"m": COST})
+    checked = check_study(study)
+    assert checked.plan.models["m"].numbers == {"parameters": pytest.approx(70_426_624, abs=100)}
+    exact = values_of(torch_env, checked, "m")["value"]
+    for change in ({"weights": "bfloat16"}, {"precision": "bfloat16"}):
+        rounded = values_of(torch_env, checked, "m", model_changes=change)["value"]
+        assert 1e-4 < (exact - rounded).abs().mean() < 0.5, change
+
+
+def huge(tiny, folder, billions):
+    """Only the header of its weights, which is all that is read before they load."""
+    model = shutil.copytree(tiny / "llama", folder / "huge")
+    header = json.dumps({"w": {"dtype": "BF16", "shape": [billions * 10**9]}}).encode()
+    (model / "model.safetensors").write_bytes(len(header).to_bytes(8, "little") + header)
+    return model
+
+
+def test_what_cannot_fit_is_refused_before_the_download(tmp_path, tiny):
+    with local_hub({"main": huge(tiny, tmp_path, 9000)}, tmp_path / "cache") as hub:
+        study = write_study(tmp_path, models={"m": "lab/model"}, measures={"m": COST}, device="cpu")
+        output = headwise("run", study, "--out", tmp_path, status=2, env=hub.env)
+    one(output.splitlines(), "models.m", "9000.0 billion", "36000 GB", "weights: bfloat16")
+    assert "main/model.safetensors" not in hub.sent
+
+
+def test_a_cluster_is_asked_for_what_the_model_needs(tmp_path, tiny):
+    model = {"name": huge(tiny, tmp_path, 30), "weights": "bfloat16", "gpus": 2}
+    keys = {"models": {"m": model}, "measures": {"m": COST}, "gpu_type": "a100"}
+    arguments = (
+        "--out",
+        tmp_path,
+        "-n",
+        "--profile",
+        "slurm",
+        "--quiet",
+        "host",
+        "--sdm",
+        "env-modules",
+    )
+    output = headwise("run", write_study(tmp_path, gpu_memory=40, **keys), *arguments)
+    one(output.splitlines(), "gpu=2", "gpu_model=a100", "mem_mb=122000")
+    output = headwise("run", write_study(tmp_path, gpu_memory=24, **keys), *arguments, status=2)
+    assert "need at least 60 GB, and its GPUs have 52 GB" in output
+
+
+@pytest.mark.parametrize(
+    ("status", "code", "said"),
+    [(401, "GatedRepo", "it is gated"), (403, "", "refuses it (403)")],
+)
+def test_the_hubs_refusal_is_told_with_the_way_in(tmp_path, tiny, status, code, said):
+    with local_hub({"main": tiny / "gpt2"}, tmp_path / "cache") as hub:
+        hub.refuse[".safetensors"] = status, code
+        study = write_study(tmp_path, models={"m": "lab/model"}, measures={"m": COST})
+        output = headwise("fetch", study, "--out", tmp_path, status=2, env=hub.env)
+    one(output.splitlines(), "models.m", said, "hf auth login")
+
+
+def test_checkpoints_as_a_predictor(tmp_path, tiny, torch_env):
+    steps = [10, 100, 1000]
+    revisions = {f"step{step}": tmp_path / f"at-{step}" for step in steps}
+    for factor, folder in zip((0.2, 0.6, 1), revisions.values(), strict=True):
+        torch_env("tiny.scaled_copy", str(tiny / "gpt2"), str(folder), factor)
+    stale = {"weight_map": {"w": "model-00001-of-00002.safetensors"}}
+    (tmp_path / "at-10/model.safetensors.index.json").write_text(json.dumps(stale))
+    formula = "value ~ GP * log10(step) + (1 + log10(step) || item)"
+    study = write_study(
+        tmp_path,
+        garden_rows().query("Cue == 'transitive' and Length == 'short'"),
+        factors={"GP": GARDEN_FACTORS["GP"]},
+        models={"small": {"name": "lab/model", "revisions": list(revisions)}},
+        measures={"cost": COST | {"where": {"model": "small"}}},
+        analyses={"a": {"measure": "cost", "formula": formula, "errors": "by_item"}},
+    )
+    with local_hub(revisions, tmp_path / "cache") as hub:
+        output = headwise("run", study, "--out", tmp_path, *ONE_THREAD, env=hub.env)
+    assert "model.safetensors: 100%" in output
+    values = pd.read_parquet(tmp_path / "study/measures/cost.parquet")
+    means = values.groupby("model")["value"].mean()
+    assert list(means.index) == [f"small-{name}" for name in revisions]
+    found = read_tsv(tmp_path / "study/fits/a/coefficients.tsv").set_index("term")
+    assert found["estimate"]["log10(step)"] == pytest.approx(np.polyfit([1, 2, 3], means, 1)[0])
+    assert found["df"]["log10(step)"] == pytest.approx(5)
+    assert (tmp_path / "study/figures/cost_curve.png").is_file()
+    page = (tmp_path / "study/report.html").read_text()
+    assert "in these 3 models" in page
+    assert "its start token is &lt;|endoftext|&gt;" in page
+
+
+def test_numbers_that_cannot_be_used(tmp_path, tiny):
+    def refusals(formula, **numbers):
+        models = {"a": {"name": tiny / "gpt2", "numbers": numbers}, "b": {"name": tiny / "llama"}}
+        analyses = {"a": {"measure": "m", "formula": formula}}
+        return problems(
+            write_study(tmp_path, models=models, measures={"m": COST}, analyses=analyses)
+        )
+
+    one(refusals("value ~ tokens", tokens=3), "tokens is not known of b")
+    one(refusals("value ~ GP", Noun=3), '"Noun" is a column')
+    one(refusals("value ~ GP", tokens=[1, 2]), "2 values")
+    one(refusals("value ~ log(parameters)", parameters=0), "undefined for a")
+
+
+def test_the_gpu_self_test_needs_only_torch_and_transformers(torch_env):
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['pandas', 'pyarrow', 'pydantic']));"
+        "from headwise.models.selftest import main; sys.exit(main())"
+    )
+    command = [torch_env.prefix / "bin" / "python", "-c", code, "--device", "cpu"]
+    output = run(command, env=torch_env.environment | {"HF_HUB_OFFLINE": "1"})
+    assert "40 of 40 paths agree" in output
+
+
+@pytest.mark.slow
+def test_masked_scoring_takes_no_more_memory_for_more_sentences(tmp_path, torch_env):
+    command = [torch_env.prefix / "bin" / "python", ROOT / "tests/in_env/masked_memory.py"]
+    few, many = (int(run([*command, n, tmp_path], env=torch_env.environment)) for n in (96, 960))
+    print(f"peak memory: {few} MB and {many} MB")
+    assert many < 1.2 * few
