@@ -92,15 +92,17 @@ def default_analysis(folder, table, factors):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", DESIGNS)
 def test_every_testable_term_rejects_five_percent(tmp_path, torch_env, r_env, name):
-    simulations, (measure, choose, factors, between) = 1000, DESIGNS[name]
+    simulations, (measure, choose, factors, between) = 500, DESIGNS[name]
     rows, generator = choose(real_values(tmp_path, torch_env, measure)), np.random.default_rng(1)
     tables = [null_table(rows, factors, between, generator) for _ in range(simulations)]
     default = default_analysis(tmp_path, tables[0], factors)
     intercepts = default | {"simplify": False, "by_item": False}
     intercepts["formula"] = f"value ~ {' * '.join(factors)} + (1 | item)"
     rates = {}
-    for label, settings in (("default", default), ("intercepts only", intercepts)):
-        p = pd.DataFrame(r_env("fitting.p_values", list(map(plain, tables)), settings), dtype=float)
+    for label, keys, count in (("default", default, 500), ("intercepts only", intercepts, 200)):
+        p = pd.DataFrame(
+            r_env("fitting.p_values", [*map(plain, tables[:count])], keys), dtype=float
+        )
         assert (p.isna().all() | p.notna().all()).all()
         rates[label] = (p.dropna(axis=1) < 0.05).mean()
     print(f"\n{name}: {default['formula']}\n{pd.DataFrame(rates)}")

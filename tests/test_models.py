@@ -18,6 +18,7 @@ from support import (
     read_tsv,
     run,
     values_of,
+    warnings_of,
     write_study,
 )
 
@@ -67,20 +68,32 @@ def test_a_model_runs_through_accelerates_hooks(tmp_path, torch_env):
 
 
 def test_pythia_in_bfloat16(tmp_path, torch_env):
-    """Its logits are so large that bfloat16 would round them by bits."""
-    study = write_study(tmp_path, garden_rows(3), models={"m": PYTHIA}, measures={"m": COST})
-    checked = check_study(study)
-    assert checked.plan.models["m"].numbers == {"parameters": pytest.approx(70_426_624, abs=100)}
-    exact = values_of(torch_env, checked, "m")["value"]
-    for change in ({"weights": "bfloat16"}, {"precision": "bfloat16"}):
-        rounded = values_of(torch_env, checked, "m", model_changes=change)["value"]
-        assert 1e-4 < (exact - rounded).abs().mean() < 0.5, change
+    """Its attention scores are so large that bfloat16 moves its surprisals by bits."""
+    values = {}
+    for weights, precision in [("float32",) * 2, ("bfloat16", "float32"), ("float32", "bfloat16")]:
+        keys = {"models": {"m": {"name": PYTHIA, "weights": weights}}, "precision": precision}
+        rows = garden_rows(24).query("Length == 'short'")
+        checked = check_study(write_study(tmp_path, rows, measures={"m": COST}, **keys))
+        model = checked.plan.models["m"]
+        values[weights, precision] = values_of(torch_env, checked, "m")["value"]
+        gap = (values[weights, precision] - values["float32", "float32"]).abs()
+        print(
+            f"weights {weights}, precision {precision}: {gap.mean():.2f}, at most {gap.max():.2f}"
+        )
+        caution = torch_env("forward.caution", model.spec, model.source) or ""
+        assert ("Remove that key" in caution) == (precision == "bfloat16") == (gap.mean() > 0.5)
+        assert any("saved in float16" in own for own in warnings_of(checked)) == (
+            weights == "bfloat16"
+        )
+    assert model.numbers == {"parameters": pytest.approx(70_426_624, abs=100)}
 
 
 def huge(tiny, folder, billions):
     """Only the header of its weights, which is all that is read before they load."""
     model = shutil.copytree(tiny / "llama", folder / "huge")
-    header = json.dumps({"w": {"dtype": "BF16", "shape": [billions * 10**9]}}).encode()
+    count = billions * 10**9
+    tensor = {"dtype": "BF16", "shape": [count], "data_offsets": [0, 2 * count]}
+    header = json.dumps({"w": tensor}).encode()
     (model / "model.safetensors").write_bytes(len(header).to_bytes(8, "little") + header)
     return model
 

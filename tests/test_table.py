@@ -139,9 +139,10 @@ def test_a_formula_without_a_saved_result_is_refused(tmp_path):
     one(refusals(tmp_path, data, "t.xlsx"), "row 2", "no saved result")
 
 
-def test_an_unknown_encoding_names_the_key_that_settles_it(tmp_path):
+def test_a_guessed_encoding_names_the_key_that_settles_it(tmp_path):
     data = text([HEADER, ["1", "NA", "Учитель пришёл домой", "1"]]).encode("cp1251")
-    one(refusals(tmp_path, data), "encoding:")
+    one(map(str, read(tmp_path, data).file.findings.warnings), "cp1251", "У ч и т", '"encoding"')
+    one(refusals(tmp_path, data, options=", encoding: utf-8"), "encoding:")
     assert cells(read(tmp_path, data, options=", encoding: cp1251"))[0][2][:7] == "Учитель"
 
 
@@ -165,7 +166,7 @@ def test_quotation_marks_in_plain_tsv_are_text(tmp_path):
         (["1,234", "2,500", "7"], "point", [1234, 2500, 7]),
         (["1,234", "2,500", "7"], None, '"decimal: comma"'),
         (["1,5", "2.5", "7"], None, "not a number"),
-        (["1.5", "NA", "7"], None, "not a number"),
+        (["1.5", "many", "7"], None, "not a number"),
     ],
 )
 def test_decimal_marks(tmp_path, column, decimal, expected):
@@ -192,7 +193,7 @@ def test_limits(tmp_path, monkeypatch):
     long = text([HEADER, ["1", "NA", "word " * 3000, "1"]]).encode()
     one(refusals(tmp_path, long), "row 2", "limit of 10,000 characters")
     monkeypatch.setattr(grid, "MAX_ROWS", 10)
-    one(refusals(tmp_path, text([HEADER, *WESTERN * 20]).encode()), "limit of 10 rows")
+    one(refusals(tmp_path, text([HEADER, *WESTERN * 200]).encode()), "limit of 10 rows")
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,8 @@ def measure(
     rows = [[_ROW, *map(str, table.columns)]]
     for number, cells in enumerate(table.itertuples(index=False), 1):
         rows.append([str(number), *("" if pd.isna(c) is True else cell_text(c) for c in cells)])
-    design = design_from_grid(file, Grid(rows, "a data frame", first_line=-1), Path("table"))
+    grid = Grid(rows, "a data frame", lines=list(range(-1, len(table))))
+    design = design_from_grid(file, grid, Path("table"))
     checked = check_design(design, describe_models(file, {}))
     for warning in findings.warnings:
         warn(str(warning), stacklevel=2)

@@ -1,11 +1,13 @@
 """Errors and warnings, each with the file and the place that it concerns."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 BAD_INPUT = 2  # the exit status
-ROWS_NAMED = 40
+ROWS_NAMED = 12
+ALIKE_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -51,29 +53,38 @@ class Findings:
 
     @property
     def errors(self) -> list[Problem]:
-        return _merged(self._errors, most_rows=1000)
+        return _merged(self._errors)
 
     @property
     def warnings(self) -> list[Problem]:
-        return _merged(self._warnings, most_rows=ROWS_NAMED)
+        return _merged(self._warnings)
 
     def raise_errors(self) -> None:
         if self._errors:
             raise InputError(self.errors)
 
 
-def _merged(entries: dict[tuple[str, str, str], set[int]], most_rows: int) -> list[Problem]:
-    return [
-        Problem(file, ", ".join(filter(None, [_name_rows(sorted(rows), most_rows), place])), text)
-        for (file, place, text), rows in entries.items()
-    ]
+def _merged(entries: dict[tuple[str, str, str], set[int]]) -> list[Problem]:
+    """Of messages that differ only in the cells that they quote, the first few will do."""
+    alike: dict[tuple[str, str, str], list[tuple[str, set[int]]]] = {}
+    for (file, place, text), rows in entries.items():
+        kind = re.sub(r"[\d,]+", "", text.partition('"')[0] or "".join(text.split('"')[2:3]))
+        alike.setdefault((file, place, kind if rows else text), []).append((text, rows))
+    problems = []
+    for (file, place, _), own in alike.items():
+        if rest := set[int]().union(*(rows for _, rows in own[ALIKE_SHOWN:])):
+            own = [*own[:ALIKE_SHOWN], ("the same holds of these, with other words.", rest)]
+        for text, rows in own:
+            named = ", ".join(filter(None, [_name_rows(sorted(rows)), place]))
+            problems.append(Problem(file, named, text))
+    return problems
 
 
-def _name_rows(rows: Sequence[int], most: int) -> str:
+def _name_rows(rows: Sequence[int]) -> str:
     if not rows:
         return ""
-    rest = f" and {len(rows) - most} more" if len(rows) > most else ""
-    return f"row{'s' if len(rows) > 1 else ''} {', '.join(map(str, rows[:most]))}{rest}"
+    rest = f", … ({len(rows):,} in all)" if len(rows) > ROWS_NAMED else ""
+    return f"row{'s' if len(rows) > 1 else ''} {', '.join(map(str, rows[:ROWS_NAMED]))}{rest}"
 
 
 def refusal(file: str, place: str, message: str) -> InputError:

@@ -20,8 +20,8 @@ def select(frame: pd.DataFrame, where: Where) -> pd.DataFrame:
 
 
 def with_columns(values: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
-    """Join an analysis's own columns, which are by row and perhaps by model."""
-    return values.merge(columns, on=[c for c in ("row", "model") if c in columns], validate="m:1")
+    """Join an analysis's own columns, which are by row and perhaps by model or region."""
+    return values.merge(columns, on=[name for name in columns if name in values], validate="m:1")
 
 
 def present_levels(frame: pd.DataFrame, column: str, order: Where) -> list[str]:

@@ -41,6 +41,11 @@ def layouts(model):
     return [open_network(setup, purpose, **options).layout for purpose in purposes]
 
 
+def caution(spec, source):
+    """What the passes so far have had to say of this model's scores."""
+    return _network(spec, source, "language_model", None).setup.notes.caution
+
+
 def dump(
     spec,
     source,

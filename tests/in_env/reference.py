@@ -142,3 +142,19 @@ def _spaced(name):
     return torch.tensor(
         [i for piece, i in pieces if piece[0] == ("▁" if "sentencep" in name else "Ġ")]
     )
+
+
+@torch.no_grad()
+def windowed_words(name, words, size, overlap):
+    """Return each word's bits, from windows of a BOS and `size` − 1 tokens."""
+    model, tokenizer = _load(name, "AutoModelForCausalLM")
+    pieces = _word_tokens(tokenizer, words)
+    ids, bits, start = [token for word in pieces for token in word], [], 0
+    while len(bits) < len(ids):
+        part = torch.tensor([tokenizer.bos_token_id, *ids[start : start + size - 1]])
+        logits = model(part[None]).logits[0, :-1]
+        nats = torch.nn.functional.cross_entropy(logits, part[1:], reduction="none")
+        bits += (nats / math.log(2)).tolist()[len(bits) - start :]
+        start += size - 1 - overlap
+    remaining = iter(bits)
+    return [sum(next(remaining) for _ in word) for word in pieces]

@@ -1,5 +1,6 @@
 """Condition means, as bars or lines, and the word-by-word profile."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,11 @@ _POSITION = " position"
 def draw_means(values: pd.DataFrame, spec: MeansFigure) -> Drawing:
     by, measure, binary = spec.by, spec.measure, spec.measure.binary
     values = values.astype(dict.fromkeys(by, str))
-    table, method = means_with_intervals(values, by, binary, list(spec.of_models))
+    table, method = means_with_intervals(values, by, binary, [*spec.of_models, *measure.factors()])
     curve = spec.kind == "lines" and by[0] in spec.of_models.keys() - {"model"}
     figure, axes = _plot(table, by, spec.levels, spec.kind == "bars", curve)
+    if by[0] == "region" and spec.examples:
+        _show_examples(axes, style.shown_levels(values, "region", spec.levels), spec.examples)
     figure.supxlabel(by[0])
     figure.supylabel(spec.measure.unit())
     caption = f"Mean {measure.phrase()}, with {method}."
@@ -36,12 +39,26 @@ def draw_means(values: pd.DataFrame, spec: MeansFigure) -> Drawing:
     return Drawing(figure, caption)
 
 
+def _show_examples(axes: list[Any], regions: list[str], examples: dict[str, str]) -> None:
+    figure = axes[0].figure
+    figure.set_figwidth(min(style.PAGE_WIDTH_INCHES, 1 + 0.8 * len(regions) * len(axes)))
+    columns = axes[0].get_subplotspec().get_geometry()[1]
+    letters = int(16 * (figure.get_figwidth() - 0.8) / columns / len(regions))
+    quoted = (
+        textwrap.fill(f"“{examples[name]}”", max(letters, 14), max_lines=3) for name in regions
+    )
+    labels = [f"{name}\n{words}" for name, words in zip(regions, quoted, strict=True)]
+    slant = {"rotation": 45, "ha": "right"} if letters < 12 else {"rotation": 0, "ha": "center"}
+    for axis in axes:
+        axis.set_xticks(range(len(regions)), labels, size=7, **slant)
+
+
 def draw_profile(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
     region = spec.measure.anchor()
     if region:
         keys = [words[name] for name in ("row", "model", "seed") if name in words]
         start = words["word_number"].where(words["in_region"]).groupby(keys).transform("min")
-        position = (words["word_number"] - start).astype(int)
+        position = (words["word_number"] - start).fillna(-99).astype(int)  # an empty region
         shown = position.between(-WORDS_BEFORE, WORDS_AFTER)
     else:
         position = words["word_number"]

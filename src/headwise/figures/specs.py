@@ -26,6 +26,8 @@ class MeansFigure(_OfMeasure):
     where: dict[str, list[str]]
     of_models: dict[str, dict[str, str]] = Field(default={})
     """Columns that follow from the model, such as its training step."""
+    examples: dict[str, str] = Field(default={})
+    """One sentence's words in each region."""
 
     def reads(self) -> list[str]:
         table = {"profile": "words", "heatmap": "heads"}.get(self.kind, "measures")

@@ -20,20 +20,20 @@ def least_bytes(job: ModelJob) -> int:
 
 
 def refuse_what_cannot_fit(
-    jobs: Iterable[ModelJob], hardware: Hardware, on_cluster: bool, each: float | None, study: Path
+    jobs: Iterable[ModelJob], hardware: Hardware, elsewhere: bool, each: float | None, study: Path
 ) -> None:
     """`each` is the memory of one GPU in GB, if the study states it."""
     findings, on_gpu = Findings(), hardware.device == "cuda"
-    local = _gpu_bytes() if on_gpu and not on_cluster else []
+    local = _gpu_bytes() if on_gpu and not elsewhere else []
     for job in jobs:
         model, place = job.model, f"models.{job.model.label}"
-        if on_gpu and not on_cluster and model.gpus > len(local) > 0:
+        if on_gpu and not elsewhere and model.gpus > len(local) > 0:
             message = f"asks for {model.gpus} GPUs, and this machine shows {len(local)}."
             findings.error(str(study), place, f'{message} Lower "gpus".')
         if on_gpu:
             room = sum(local[: model.gpus]) or (each or 0) * 2**30 * model.gpus
         else:
-            room = 0 if on_cluster else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+            room = 0 if elsewhere else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         if 0 < room < least_bytes(job):
             findings.error(str(study), place, _too_large(job, room, on_gpu))
     findings.raise_errors()

@@ -14,7 +14,7 @@ from headwise.tables import write_parquet
 from headwise.typed import Typed
 
 SAVED = "inputs/checked.json"
-_READERS = ("headwise", "snakemake", "transformers", "tokenizers", "pandas", "openpyxl")
+_READERS = ("headwise", "snakemake", "transformers", "tokenizers", "pandas", "openpyxl", "chardet")
 
 
 class SavedPlan(Typed):

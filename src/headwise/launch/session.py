@@ -114,7 +114,9 @@ class Session:
         scheduler = Scheduler(plan, ledger, ledger.due(), hardware, options.epochs_per_job)
         due = (j for j in ledger.jobs if isinstance(j, ModelJob) and j.address in scheduler.due)
         path = self.studies[study]
-        refuse_what_cannot_fit(due, hardware, launch.on_cluster, plan.gpu_memory, path)
+        # A dry run may be for another machine.
+        elsewhere = launch.on_cluster or launch.only_looks
+        refuse_what_cannot_fit(due, hardware, elsewhere, plan.gpu_memory, path)
         if launch.only_looks:
             return scheduler.schedule()
 

@@ -20,6 +20,8 @@ class Words(NamedTuple):
     """Those that are unmarked stretches, of perhaps several words."""
     of_tokens: Sequence[int] = ()
     """The word of each token, from 0; -1 for one that is not of the sentence."""
+    number: int = 0
+    """Where a row is one word, its number in the text. The others are then not listed."""
 
 
 class Question(NamedTuple):
@@ -29,15 +31,16 @@ class Question(NamedTuple):
     words: Words = Words()
     """The sentence's words, to hand back too."""
 
-    def identity(self, causal: bool, word_starts: Container[int]) -> str:
+    def identity(self, causal: bool, word_starts: Container[int]) -> int:
         """Equal for questions that must have one value. A causal model never sees what follows."""
+        regions = tuple(map(tuple, self.regions))
         if not causal:
-            return str(([request.key for request in self.requests], self.regions))
+            return hash((*(request.key for request in self.requests), regions))
         ends = [max(tokens, default=0) for tokens in self.regions]
         if len(ends) != len(self.requests):
             ends = [max(ends, default=len(own.ids)) for own in self.requests]
-        parts = [own.up_to(end, word_starts) for own, end in zip(self.requests, ends, strict=True)]
-        return str((parts, self.regions))
+        parts = (own.up_to(end, word_starts) for own, end in zip(self.requests, ends, strict=True))
+        return hash((*parts, regions))
 
 
 class Link(NamedTuple):
@@ -53,6 +56,9 @@ class Link(NamedTuple):
     words: Sequence[str]
     unknown_words: Sequence[int]
     token_words: Sequence[int]
+    word_number: int
+    levels: Sequence[str]
+    """Of the factors that the measure adds."""
 
 
 class Answer(NamedTuple):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -56,6 +56,14 @@ class Measure(Block, ABC):
         """The region on which its words are lined up in a figure."""
         return None
 
+    def factors(self) -> dict[str, list[str]]:
+        """The factors that it adds to the table's: each row has a value at each level."""
+        return {}
+
+    def at(self, levels: Mapping[str, str]) -> Self:
+        """The same measure at one level of each of those."""
+        return self
+
     def usual_epochs(self, epochs: list[str]) -> list[str]:
         """Choose from a trained study's epochs, which come last first."""
         return epochs
@@ -86,6 +94,10 @@ class ForwardMeasure(Measure):
 
     @abstractmethod
     def ask(self, sentence: Sentence) -> Question: ...
+
+    @property
+    def takes_long_texts(self) -> bool:
+        return False
 
     def value(self, answer: Answer) -> float:
         return float(answer.numbers[0].item())

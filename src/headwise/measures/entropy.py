@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from headwise.measures.answers import Answer, Question
-from headwise.measures.of_tokens import TokenMeasure, flag_unscored
+from headwise.measures.of_tokens import OfRegions, flag_unscored
 from headwise.models.requests import TokenEntropy, TokenScores
-from headwise.study.fields import Text
 
 if TYPE_CHECKING:
     from headwise.models.spec import ModelSpec
@@ -17,9 +16,8 @@ if TYPE_CHECKING:
     from headwise.plan.sentences import Sentence
 
 
-class Entropy(TokenMeasure):
+class Entropy(OfRegions):
     kind: Literal["entropy"]
-    region: Text
 
     quantity = "Entropy"
 
@@ -27,7 +25,7 @@ class Entropy(TokenMeasure):
         return "Entropy (bits)"
 
     def phrase(self) -> str:
-        return f"entropy of the prediction for “{self.region}”"
+        return f"entropy of the prediction for {self.quoted() or 'each word'}"
 
     def method(self, models: Sequence[ModelSpec]) -> list[str]:
         sentences = ["Entropy is in bits, over the whole vocabulary, at the region's first token."]
@@ -36,17 +34,20 @@ class Entropy(TokenMeasure):
         return sentences + super().method(models)
 
     def check_rows(self, rows: Rows) -> None:
-        rows.find(self.region, "region")
+        super().check_rows(rows)
+        if not self.region and not rows.design.word_places:
+            rows.error('"region" is missing. Add it.', "region")
 
     def ask(self, sentence: Sentence) -> Question:
-        if flag_unscored(sentence, self.region):
+        column = self.anchor() or sentence.column
+        if sentence.is_empty(column) or flag_unscored(sentence, column):
             return Question([])
         if sentence.card.causal:
-            first = sentence.tokens(self.region)[0]
-            sentence.count(f"tokens before {self.region}", first)
+            first = sentence.tokens(column)[0]
+            sentence.count(f"tokens before {column}", first)
             return Question([TokenEntropy(sentence.ids[:first], first - 1)])
         # The same input from which the token's surprisal is taken.
-        first = sentence.measured(self.region)[0]
+        first = sentence.measured(column)[0]
         scored = TokenScores(
             sentence.ids, "within_word", sentence.encoded.masked_together(sentence.words)
         )

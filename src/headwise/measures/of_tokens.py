@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
+from pydantic import Field
 
 from headwise.measures.base import ForwardMeasure
 from headwise.models.requests import Scoring, TokenScores
+from headwise.study.fields import Block, OneOrMore, Text, listed
 
 if TYPE_CHECKING:
     from headwise.models.spec import ModelSpec, Numbers
+    from headwise.plan.rows import Rows
     from headwise.plan.sentences import Reader, Sentence
 
 UNKNOWN = "words_unknown"
@@ -39,6 +42,40 @@ class TokenMeasure(ForwardMeasure):
             model.error(f"{message} epoch 0 only.", "where", "epoch")
 
 
+class OfRegions(TokenMeasure):
+    """Of one region, or of several, which are then the levels of a factor."""
+
+    region: Text | OneOrMore[Text] | None = None
+    """Without it: the whole sentence, or in a table of words each row's own."""
+
+    @property
+    def regions(self) -> list[str]:
+        return listed(self.region or [])  # type: ignore[no-any-return]
+
+    def factors(self) -> dict[str, list[str]]:
+        return {"region": self.region} if isinstance(self.region, list) else {}
+
+    def at(self, levels: Mapping[str, str]) -> Self:
+        return self.model_copy(update={"region": levels.get("region", self.region)})
+
+    def anchor(self) -> str | None:
+        return next(iter(self.regions), None)
+
+    def quoted(self) -> str:
+        return ", ".join(f"“{name}”" for name in self.regions)
+
+    def check_rows(self, rows: Rows) -> None:
+        for name in self.regions:
+            rows.find(name, "region", may_be_empty=True)
+
+
+class Window(Block):
+    overlap: Annotated[int, Field(ge=1)]
+    """The tokens that each window shares with the one before."""
+    size: Annotated[int, Field(ge=8)] | None = None
+    """Its length in tokens. Default: the model's limit."""
+
+
 class ScoredMeasure(TokenMeasure):
     """Made of sums of its tokens' surprisals."""
 
@@ -48,6 +85,12 @@ class ScoredMeasure(TokenMeasure):
     """Masked models: the pseudo-log-likelihood variant."""
     unscored: Literal["missing", "skip"] = "missing"
     """What a first token without context does to a sum."""
+    window: Window | None = None
+    """Score a long text in overlapping windows."""
+
+    @property
+    def takes_long_texts(self) -> bool:
+        return bool(self.window)
 
     def check_model(self, model: Reader) -> None:
         super().check_model(model)
@@ -55,16 +98,32 @@ class ScoredMeasure(TokenMeasure):
         if card.causal and self.word_boundary and not card.tokenizer.word_initial_ids:
             message = f"{card.label}'s tokens do not start with the space, so there is none to move"
             model.error(f"{message}. Remove this key.", "word_boundary")
+        if not (window := self.window):
+            return
+        size = window.size or card.max_tokens
+        if not size or size > (card.max_tokens or size):
+            limit = f"takes at most {card.max_tokens:,}" if size else "states no limit of"
+            model.error(f'{card.label} {limit} tokens. Set "size" here.', "window")
+        elif window.overlap > size - 4:
+            message = f"leaves no new tokens in {card.label}'s window of {size:,}. Try {size // 2}."
+            model.error(message, "window", "overlap")
 
     def scores(self, sentence: Sentence) -> TokenScores:
+        request = sentence.once(lambda: self._scores(sentence))
+        if request.size:
+            sentence.note("windowed")
+        return request
+
+    def _scores(self, sentence: Sentence) -> TokenScores:
         causal: Scoring = "word_boundary" if self.word_boundary else "causal"
         method = causal if sentence.card.causal else self.pll
-        if method == "within_word":
-            return TokenScores(
-                sentence.ids, method, sentence.encoded.masked_together(sentence.words)
-            )
-        own = tuple(0 if span else -1 for span in sentence.encoded.spans)
-        return TokenScores(sentence.ids, method, own)
+        words = sentence.encoded.masked_together(sentence.words if method == "within_word" else ())
+        if method != "within_word":
+            words = tuple(min(word, 0) for word in words)
+        size = (self.window.size or sentence.card.max_tokens or 0) if self.window else 0
+        if not self.window or len(sentence.ids) <= size:
+            return TokenScores(sentence.ids, method, words)
+        return TokenScores(sentence.ids, method, words, size, self.window.overlap)
 
     def check_scored(self, sentence: Sentence, column: str) -> None:
         """Flag what makes a region's sum less than it seems."""
@@ -107,6 +166,12 @@ class ScoredMeasure(TokenMeasure):
             if not self.bos:
                 fate = "left out of sums" if self.unscored == "skip" else "treated as missing"
                 sentences.append(f"The first token has no context, and was {fate}.")
+        if window := self.window:
+            length = f"{window.size:,} tokens" if window.size else "the model's length"
+            sentences.append(
+                f"Longer texts were scored in windows of {length} that overlapped by "
+                f"{window.overlap:,} tokens, each token once and each window with its start token."
+            )
         return sentences + super().method(models)
 
 

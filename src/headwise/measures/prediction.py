@@ -43,6 +43,8 @@ class Prediction(ScoredMeasure):
 
     def check_rows(self, rows: Rows) -> None:
         """Every item needs each condition of the formula, once."""
+        if rows.design.word_places:
+            return rows.error("needs a row for each sentence, and not for each word.", "kind")
         if self.regions:
             rows.tile(self.regions, "regions")
         conditions = rows.label_by(self.condition, "condition")

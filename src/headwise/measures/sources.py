@@ -1,8 +1,10 @@
 """What a measure is made from: its rows, its links to the dumps, and any predictions."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import pandas as pd
 
@@ -55,12 +57,14 @@ class Sources:
         planned = self.planned
         rows, stored = self.read(planned.rows).to_pandas(), self.read(planned.links)
         predictions = self.read(PREDICTIONS).to_pandas() if planned.trained else None
-        by_model: dict[str, dict[int, Link]] = {model: {} for model in planned.models}
+        factors = planned.measure.factors()
+        linked: dict[tuple[str, ...], dict[int, Link]] = defaultdict(dict)
         for link in map(Link, *(stored[name].to_pylist() for name in Link._fields)):
-            by_model[link.model][link.row] = link
-        for own in planned.runs:
-            run, links = own.run, by_model[own.run.model]
-            frame = rows.assign(model=run.model, epoch=run.epoch)
+            linked[link.model, *link.levels][link.row] = link
+        for own, levels in product(planned.runs, product(*factors.values())):
+            run, links = own.run, linked[own.run.model, *levels]
+            added = dict(zip(factors, levels, strict=True))
+            frame = rows.assign(**added, model=run.model, epoch=run.epoch)
             if predictions is not None:
                 keys = ["row", "model", "epoch", "seed"]
                 outcomes = predictions[[*keys, *OUTCOME_LEVELS]]
@@ -77,7 +81,17 @@ class Sources:
         return pd.concat(map(self.planned.measure.values, self.answers()), ignore_index=True)
 
     def words(self) -> pd.DataFrame:
-        return pd.concat(map(self.planned.measure.words, self.answers()), ignore_index=True)
+        measure = self.planned.measure
+        words = pd.concat(map(measure.words, self.answers()), ignore_index=True)
+        if "region" not in measure.factors() or not measure.per_word:
+            return words
+        # Each word once, with the region that it is in.
+        place = [name for name in words if name in ("row", "model", "seed", "word_number")]
+        words["region"] = words["region"].where(words["in_region"], "")
+        inside = words.sort_values("in_region", ascending=False, kind="stable")
+        order = words.groupby(place, sort=False).ngroup()
+        once = inside.drop_duplicates(place)
+        return once.loc[order[once.index].sort_values().index].reset_index(drop=True)
 
     def _vocabulary(self, model: str) -> list[Token]:
         return [Token(**token) for token in self.read(self.planned.vocabularies[model]).to_pylist()]

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic.json_schema import SkipJsonSchema
 
 from headwise.measures.answers import Answer, Answers, Question
-from headwise.measures.of_tokens import UNKNOWN, ScoredMeasure
-from headwise.study.fields import Text
+from headwise.measures.of_tokens import UNKNOWN, OfRegions, ScoredMeasure
 
 if TYPE_CHECKING:
     from headwise.plan.rows import Rows
     from headwise.plan.sentences import Sentence
 
 
-class Surprisal(ScoredMeasure):
+class Surprisal(OfRegions, ScoredMeasure):
     kind: Literal["surprisal"]
-    region: Text | None = None
+    of_words: SkipJsonSchema[bool] = False
+    """Set by the check, where each row is one word."""
 
     quantity = "Surprisal"
     per_word = True
@@ -28,17 +29,17 @@ class Surprisal(ScoredMeasure):
         return "Surprisal (bits)"
 
     def phrase(self) -> str:
-        return "surprisal of " + (f"“{self.region}”" if self.region else "the whole sentence")
-
-    def anchor(self) -> str | None:
-        return self.region
+        whole = "each word" if self.of_words else "the whole sentence"
+        return f"surprisal of {self.quoted() or whole}"
 
     def check_rows(self, rows: Rows) -> None:
-        if self.region:
-            rows.find(self.region, "region")
+        super().check_rows(rows)
+        self.of_words = bool(rows.design.word_places)
 
     def ask(self, sentence: Sentence) -> Question:
-        column = self.region or sentence.column
+        column = self.anchor() or sentence.column
+        if sentence.is_empty(column):
+            return Question([self.scores(sentence)], [()], sentence.listed_words())
         if self.region:
             tokens = sentence.measured(column)
             sentence.count(f"tokens before {column}", tokens[0])
@@ -56,11 +57,17 @@ class Surprisal(ScoredMeasure):
         """A word with an unscored token, or with no token of its own, is always missing."""
         records = []
         for index, (link, (bits,)) in enumerate(answers.by_row()):
+            if link.word_number:
+                own = bits[link.regions[0]]
+                records.append(
+                    (index, link.word_number, *link.words, len(own), True, own.sum(), False)
+                )
+                continue
             token_words = np.asarray(link.token_words)
             scored, count = token_words >= 0, len(link.words)
             pieces = np.bincount(token_words[scored], minlength=count)
             sums = np.bincount(token_words[scored], bits[scored], count)
-            measured = set(token_words[link.regions[0]])
+            measured = set(token_words[list(link.regions[0])])
             for n, word in enumerate(link.words):
                 value, doubt = sums[n] if pieces[n] else np.nan, n in link.unknown_words
                 records.append((index, n + 1, word, pieces[n], n in measured, value, doubt))

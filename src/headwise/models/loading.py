@@ -36,6 +36,8 @@ class Setup:
     folder: str
     device: torch.device
     notes: Notes = field(init=False)
+    exact: bool = False
+    """Set while a result in bfloat16 is compared with float32."""
 
     def __post_init__(self) -> None:
         on_gpu = self.device.type == "cuda"
@@ -65,7 +67,7 @@ class Setup:
         return self.model.precision == "bfloat16"
 
     def autocast(self) -> AbstractContextManager[object]:
-        if not self.reduced_precision:
+        if not self.reduced_precision or self.exact:
             return nullcontext()
         return torch.autocast(self.device.type, torch.bfloat16)
 

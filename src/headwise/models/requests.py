@@ -2,12 +2,14 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple
 
 from headwise.files import digest
 from headwise.models.spec import Ids
 
 Scoring = Literal["causal", "word_boundary", "original", "within_word"]
+TEMPLATE, CONTEXT = -1, -2
 
 
 class Vocabulary(NamedTuple):
@@ -25,7 +27,7 @@ class Request:
 
     @property
     def key(self) -> str:
-        return digest([self.dump, vars(self)])
+        return _key(self)
 
     def passes(self) -> int:
         """How often the model must read the input."""
@@ -35,6 +37,11 @@ class Request:
         """The part that decides a causal model's answer, as far as it is read: up to the token
         `last`, unless the request names its own tokens."""
         return self.key
+
+
+@lru_cache(16)  # every word of a long text asks the same
+def _key(request: Request) -> str:
+    return digest([request.dump, vars(request)])
 
 
 class AttentionRequest(Request):
@@ -82,10 +89,15 @@ class TokenScores(TokenRequest):
     dump = "surprisal"
     method: Scoring
     words: Ids
-    """-1 for a token that is not of the text. Under `within_word`, a word's pieces are alike."""
+    """TEMPLATE, CONTEXT, or else a number; under `within_word`, alike for a word's pieces."""
+    size: int = 0
+    """Of the windows in which it is read, if it is too long to be read at once."""
+    overlap: int = 0
 
     def passes(self) -> int:
-        return len(self.ids) if self.method in ("original", "within_word") else 1
+        if self.method in ("original", "within_word"):
+            return self.size or len(self.ids)
+        return -(-self.size // (self.size - self.overlap)) if self.size else 1
 
     def up_to(self, last: int, word_starts: Container[int]) -> object:
         following = self.ids[last + 1 : last + 2] if self.method == "word_boundary" else ()

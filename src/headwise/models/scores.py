@@ -2,50 +2,83 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
 from headwise.models.distributions import Places, read_places, token_bits
 from headwise.models.loading import Setup
 from headwise.models.networks import Network
-from headwise.models.requests import TokenScores, Vocabulary
+from headwise.models.requests import TEMPLATE, TokenScores, Vocabulary
 from headwise.models.spec import Numbers
+from headwise.models.windows import windows
 from headwise.problems import RunError
 from headwise.progress import Progress
 
 # An untrained model scores at chance, give or take; a wrong tokenizer scores far worse.
 CHANCE_MARGIN_BITS = 1
 MASKED_TOKENS_AT_ONCE = 100_000
+COMPARED = 8
+NOTABLE_GAP_BITS = 0.1
 
 
 def token_scores(
     network: Network, requests: Sequence[TokenScores], vocabulary: Vocabulary
 ) -> list[Numbers]:
-    if network.setup.model.causal:
-        bits = _causal_bits(network, requests, vocabulary.word_starts)
-    elif vocabulary.mask_id is None:
-        raise RunError(f"{network.setup.label} has no mask token, so it cannot score tokens.")
-    else:
-        bits = _masked_bits(network, requests, vocabulary.mask_id)
+    bits = _bits(network, requests, vocabulary)
+    if network.setup.reduced_precision:
+        _compare_with_float32(network, requests, bits, vocabulary)
     _refuse_broken_scores(bits, network.model.config.get_text_config().vocab_size, network.setup)
     return bits
+
+
+def _bits(
+    network: Network, requests: Sequence[TokenScores], vocabulary: Vocabulary
+) -> list[Numbers]:
+    if network.setup.model.causal:
+        return _causal_bits(network, requests, vocabulary.word_starts)
+    if vocabulary.mask_id is None:
+        raise RunError(f"{network.setup.label} has no mask token, so it cannot score tokens.")
+    return _masked_bits(network, requests, vocabulary.mask_id)
+
+
+def _compare_with_float32(
+    network: Network, requests: Sequence[TokenScores], bits: list[Numbers], vocabulary: Vocabulary
+) -> None:
+    """Some models' attention scores are too large for bfloat16, and nothing else would show it."""
+    setup, step = network.setup, -(-len(requests) // min(COMPARED, len(requests) // 4 + 1))
+    setup.exact = True
+    exact = _bits(network, requests[::step], vocabulary)
+    setup.exact = False
+    gaps = np.abs(np.concatenate(exact) - np.concatenate(bits[::step]))
+    if (gaps > 0).any() and (gap := np.nanmean(gaps)) > NOTABLE_GAP_BITS:
+        setup.notes.caution = (
+            f'"precision: bfloat16" moves the surprisals of {setup.label} by {gap:.2f} bits a '
+            "token on average, in a sample scored again in float32. Remove that key."
+        )
 
 
 def _causal_bits(
     network: Network, requests: Sequence[TokenScores], word_starts: Sequence[int]
 ) -> list[Numbers]:
-    wanted = []
-    for request in requests:
-        # The last token predicts nothing, unless the boundary after it is wanted.
-        context = request.ids if request.method == "word_boundary" else request.ids[:-1]
-        wanted.append(Places(context, range(len(context)), (*request.ids[1:], 0)[: len(context)]))
+    wanted, owners = [], []
+    for number, request in enumerate(requests):
+        for part, shift, scored in windows(request, causal=True):
+            # The last token predicts nothing, unless the boundary after it is wanted.
+            more = request.method == "word_boundary" and scored.stop + shift == len(request.ids)
+            positions = range(max(scored.start - 1, 0), scored.stop - 1 + more)
+            tokens = (*part.ids, 0)[positions.start + 1 : positions.stop + 1]
+            wanted.append(Places(part.ids[: positions.stop], positions, tokens))
+            owners.append(number)
     found = read_places(network, wanted, token_bits(word_starts, network.setup.device), "surprisal")
     starts, bits = set(word_starts), []
-    for request, own in zip(requests, found, strict=True):
-        scored = own[: len(request.ids) - 1, 0]
-        if request.method == "word_boundary" and len(scored):
-            scored = _move_boundaries(request, scored, own[:, 1], starts)
-        bits.append(np.concatenate([[np.nan], scored]))
+    for number, parts in groupby(zip(owners, found, strict=True), itemgetter(0)):
+        request, own = requests[number], np.concatenate([part for _, part in parts])
+        values = own[: len(request.ids) - 1, 0]
+        if request.method == "word_boundary" and len(values):
+            values = _move_boundaries(request, values, own[:, 1], starts)
+        bits.append(np.concatenate([[np.nan], values]))
     return bits
 
 
@@ -57,7 +90,7 @@ def _move_boundaries(
     Oh & Schuler (2024); Pimentel & Meister (2024). No word ends at a start token.
     """
     ends_word = np.array([token in starts for token in request.ids[1:]] + [True])
-    ends_word[0] &= request.words[0] >= 0
+    ends_word[0] &= request.words[0] != TEMPLATE
     return np.asarray(bits + np.diff(np.where(ends_word, start_bits, 0.0)))
 
 
@@ -66,27 +99,29 @@ def _masked_bits(network: Network, requests: Sequence[TokenScores], mask_id: int
     bits = [np.full(len(request.ids), np.nan) for request in requests]
     passes = sum(word >= 0 for request in requests for word in request.words)
     progress = Progress(f"{network.setup.label} surprisal", passes, "tokens")
-    for part in _parts(requests):
-        places = [(n, at) for n in part for at, word in enumerate(requests[n].words) if word >= 0]
-        wanted = [
-            Places(requests[n].masked_at(at, mask_id), [at], [requests[n].ids[at]])
-            for n, at in places
-        ]
-        for (n, at), own in zip(places, read_places(network, wanted, token_bits()), strict=True):
-            bits[n][at] = own.item()
-        progress.advance(len(places))
+    for part in _masked_inputs(requests, mask_id):
+        found = read_places(network, list(part.values()), token_bits())
+        for (number, position), own in zip(part, found, strict=True):
+            bits[number][position] = own.item()
+        progress.advance(len(part))
     return bits
 
 
-def _parts(requests: Sequence[TokenScores]) -> Iterator[list[int]]:
+def _masked_inputs(
+    requests: Sequence[TokenScores], mask_id: int
+) -> Iterator[dict[tuple[int, int], Places]]:
     """A sentence's masked copies take the square of its length, so only some are made at once."""
-    part, size = list[int](), 0
+    made, size = {}, 0
     for number, request in enumerate(requests):
-        part.append(number)
-        size += len(request.ids) ** 2
-        if size >= MASKED_TOKENS_AT_ONCE or number == len(requests) - 1:
-            yield part
-            part, size = [], 0
+        for part, shift, scored in windows(request, causal=False):
+            for at in (at for at in scored if part.words[at] >= 0):
+                made[number, at + shift] = Places(part.masked_at(at, mask_id), [at], [part.ids[at]])
+                size += len(part.ids)
+            if size >= MASKED_TOKENS_AT_ONCE:
+                yield made
+                made, size = {}, 0
+    if made:
+        yield made
 
 
 def _refuse_broken_scores(bits: list[Numbers], vocabulary: int, setup: Setup) -> None:

@@ -13,6 +13,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +55,7 @@ def save_random_model(family: str, folder: Path) -> ModelSpec:
         if name.endswith(("dropout", "dropout_prob", "pdrop")) and value:
             setattr(config, name, 0.0)
     torch.manual_seed(0)
-    loader = tf.AutoModelForCausalLM if FAMILIES[family] else tf.AutoModelForMaskedLM
+    loader: Any = tf.AutoModelForCausalLM if FAMILIES[family] else tf.AutoModelForMaskedLM
     loader.from_config(config).save_pretrained(folder)
     return ModelSpec(family, "", False, FAMILIES[family], layers=2, heads=4, pad_id=1)
 
@@ -84,7 +85,7 @@ def predictions(setup: Setup) -> Numbers:
     ]
     found = [own for asked in kinds for own in token_answers(network, asked, vocabulary)]
     likely = token_answers(network, [LikelyTokens(ids, 2, 3) for ids in INPUTS], vocabulary)
-    return np.nan_to_num(np.concatenate([*found, *(own[3:] for own in likely)]))
+    return np.asarray(np.nan_to_num(np.concatenate([*found, *(own[3:] for own in likely)])))
 
 
 def training(setup: Setup) -> Numbers:

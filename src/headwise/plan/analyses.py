@@ -14,7 +14,7 @@ from headwise.problems import suggest
 from headwise.selection import OUTCOME_LEVELS, RUN_COLUMNS, present_levels, with_columns
 from headwise.stats.design import QUESTION, with_inputs
 from headwise.stimuli.grid import fold
-from headwise.stimuli.table import looks_numeric
+from headwise.stimuli.table import MISSING, looks_numeric
 
 FEW_VALUES = 5
 
@@ -30,7 +30,9 @@ def plan_analysis(
         message = f"has no effect in a {kind.model_fields['kind'].default} analysis. Remove it."
         design.file.error((*key, unused), message)
     formula = kind.formula_of(checker)
-    rows = design.rows_where(analysis.where, (*key, "where"))
+    added = measures[analysis.measure].scope.variants if analysis.measure in measures else {}
+    of_table = {name: own for name, own in analysis.where.items() if name not in added}
+    rows = design.rows_where(of_table, (*key, "where"))
     if analysis.measure not in measures:
         for column in formula.columns if formula else []:
             if column not in RUN_COLUMNS and not is_number(design, column):
@@ -38,7 +40,9 @@ def plan_analysis(
         return None
     checker.measure = measure = measures[analysis.measure]
     scope = measure.scope
-    where = spell_where(design, run_conditions(analysis.where), scope.levels, (*key, "where"))
+    where = spell_where(
+        design, run_conditions(analysis.where, added), scope.levels, (*key, "where")
+    )
     if formula is None or (
         measure.measure.per_item and not _constant_within_items(checker, formula)
     ):
@@ -52,16 +56,23 @@ def plan_analysis(
     numbers = _model_numbers(checker, formula, list(data["model"].unique()))
     if not checker.sound or rows is None or where is None:
         return None
-    extra = extra.join(measure.inputs, on="row")
+    extra = extra.dropna().merge(measure.inputs, on="row")
     extra = extra.merge(numbers, how="cross") if checker.numbers else extra
     data = with_inputs(with_columns(data, extra), measure.measure.of_classifier)
-    asked = [data["row"].map(measure.questions), data["model"], data["epoch"], data["seed"]]
-    checker.where, data[QUESTION] = where, data.groupby(asked).ngroup()
+    checker.where = where
+    data[QUESTION] = data.groupby([QUESTION, "model", "epoch", "seed"]).ngroup()
+    for factor in (name for name in formula.predictors if name in design.factors):
+        fillers = data["row"][
+            data["row"].isin(design.fillers) & ~data[factor].isin(scope.levels[factor])
+        ]
+        if len(fillers):
+            checker.error("where", f"its fillers have no level of {factor}. Leave them out here.")
+            return None
     _order_levels(checker, formula, data, where)
     return PlannedAnalysis(
         procedure=kind.plan(checker, formula, data),
         measure=analysis.measure,
-        columns=design.store("columns", extra),
+        columns=design.store("columns", extra.drop(columns=QUESTION)),
         where=analysis.where,
         title=analysis.title,
         section=analysis.section,
@@ -125,6 +136,8 @@ def _extra_columns(checker: AnalysisCheck, formula: Formula, rows: list[int]) ->
             extra[column] = design.table.filled(column, rows)
         elif looks_numeric(cells := design.table.column(column).loc[rows]) and key == "formula":
             extra[column] = design.table.numbers(column, rows, design.file.study.stimuli.decimal)
+            missing = [row for row in rows if cells[row] in MISSING]
+            design.table.warn(column, "has no number, so fits with it leave the row out.", missing)
             if extra[column].nunique() < 2:
                 checker.error(key, f"{column} has one value in these rows. Take it out.")
             elif extra[column].nunique() <= FEW_VALUES:

@@ -60,7 +60,7 @@ class AnalysisCheck:
             self.error("formula", f"{error}.")
             return None
         # The item column's own name will do for "item".
-        item, factors = fold(self.design.file.study.columns.item), self.design.factors
+        item, factors = fold(":".join(self.design.file.study.columns.item)), self.design.factors
         random = []
         for effect in formula.random:
             own = ("item" if fold(c) == item and c not in factors else c for c in effect.group)
@@ -138,7 +138,7 @@ class AnalysisCheck:
 
     def warn_of_pooling(self, tested: Sequence[Sequence[str]], data: pd.DataFrame) -> None:
         """`tested` has the columns of each test."""
-        for column in ("model", "epoch", "seed"):
+        for column in ("model", "epoch", "seed", *self.measure.scope.variants):
             told = self.numbers and numbered(data, self.numbers).nunique() == data[column].nunique()
             if column == "model" and told:
                 continue

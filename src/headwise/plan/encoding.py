@@ -30,6 +30,7 @@ class Input(NamedTuple):
     """The characters that the model does not see."""
     marks: list[int]
     """Those that it sees without their accents or other marks."""
+    lost_names: str
 
 
 def describe_models(file: StudyFile, kept: Revisions) -> dict[str, ModelCard]:
@@ -49,6 +50,9 @@ def describe_models(file: StudyFile, kept: Revisions) -> dict[str, ModelCard]:
             continue
         if card.size.exact:
             numbers.setdefault("parameters", card.size.parameters)
+        if model.weights == "bfloat16" != card.saved_as:
+            message = f"rounds weights that were saved in {card.saved_as}, which moves the values."
+            file.warn(("models", entry, "weights"), message)
         for key in ("weights", "gpus") if file.study.training else ():
             if getattr(model, key) not in ("float32", 1):
                 message = "training needs the whole model in float32 on one device. Remove this."
@@ -62,19 +66,24 @@ def encode_rows(
     sentences: Mapping[int, str],
     start: Start,
     column: str | None = None,
+    any_length: bool = False,
 ) -> dict[int, Input]:
     """Unusable rows are left out, and reported under `column` or else the sentence's own."""
-    tokenizer, column = card.tokenizer, column or design.file.study.columns.sentence
+    tokenizer, column = card.tokenizer, column or design.file.study.columns.whole
     if card.causal and start.bos:
         _check_start(design.file, card)
-    distinct = list(dict.fromkeys(filter(None, sentences.values())))
-    inputs = {own.sentence: _input(own, tokenizer) for own in tokenizer.encode(distinct, *start)}
+    texts = {row: (design.contexts.get(row, ""), text) for row, text in sentences.items() if text}
+    distinct, inputs, faults = list(dict.fromkeys(texts.values())), {}, {}
+    joined = [" ".join(filter(None, pair)) for pair in distinct]
+    for pair, encoded in zip(distinct, tokenizer.encode(joined, *start), strict=True):
+        inputs[pair] = _input(encoded, tokenizer, len(encoded.sentence) - len(pair[1]))
+        faults[pair] = _fault(inputs[pair].encoded, card, any_length)
     usable = {}
-    for row, sentence in sentences.items():
-        if sentence and (fault := _fault(inputs[sentence].encoded, card)):
-            design.table.error(column, fault, [row])
-        elif sentence:
-            own = usable[row] = inputs[sentence]
+    for row, pair in texts.items():
+        if faults[pair]:
+            design.table.error(column, faults[pair], [row])
+        else:
+            own = usable[row] = inputs[pair]
             if own.lost:
                 message = f"{card.label} has no token for some characters, so it does not see them."
                 design.table.warn(column, message, [row])
@@ -91,13 +100,16 @@ def name_characters(text: str, positions: list[int]) -> str:
     return ", ".join(map(name_character, list(dict.fromkeys(text[at] for at in positions))[:8]))
 
 
-def _input(encoded: Encoded, tokenizer: Tokenizer) -> Input:
+def _input(encoded: Encoded, tokenizer: Tokenizer, context: int) -> Input:
+    """The first `context` characters come before the sentence."""
     text = encoded.sentence
     own = (token for token, span in zip(encoded.ids, encoded.spans, strict=True) if span)
     unknown = set(encoded.unknown_characters(tokenizer.unknown_id))
     rest = "".join(" " if at in unknown else c for at, c in enumerate(text)) if unknown else text
     lost, marks = unseen_in(rest, tokenizer.spell(own))
-    return Input(encoded, sorted({*lost, *unknown}), marks)
+    lost = sorted({*lost, *unknown})
+    encoded = encoded.after_context(context) if context else encoded
+    return Input(encoded, [at - context for at in lost], marks, name_characters(text, lost))
 
 
 def _check_start(file: StudyFile, card: ModelCard) -> None:
@@ -123,15 +135,17 @@ def _check_start(file: StudyFile, card: ModelCard) -> None:
             file.warn(key, f"{message} Early words can be far too surprising. {advice}")
 
 
-def _fault(encoded: Encoded, card: ModelCard) -> str:
+def _fault(encoded: Encoded, card: ModelCard, any_length: bool) -> str:
     tokenizer = card.tokenizer
     own = [token for token, span in zip(encoded.ids, encoded.spans, strict=True) if span]
     if not own:
         return f"{card.label} turns it into no tokens. Retype it."
-    if card.max_tokens and len(encoded.ids) > card.max_tokens:
+    own += [encoded.ids[at] for at in encoded.context]
+    if card.max_tokens and not any_length and len(encoded.ids) > card.max_tokens:
         return (
             f"is {len(encoded.ids):,} tokens long, over {card.label}'s limit of "
-            f"{card.max_tokens:,}. Shorten it; it is never cut for you."
+            f"{card.max_tokens:,}. It is never cut for you: shorten it, or for surprisal add "
+            f'"window: {{overlap: {card.max_tokens // 2}}}" to the measure.'
         )
     if max(encoded.ids) >= card.vocabulary:
         return f"{card.label}'s tokenizer gives a token that its model lacks. Use a matching one."

@@ -91,12 +91,16 @@ def _default_figures(design: Design, measures: dict[str, CheckedMeasure]) -> dic
             last = {"epoch": measure.scope.levels["epoch"][:1]}
             figures[f"{name}_means"] = Figure(kind="bars", measure=name, where=last)
             continue
+        if "region" in measure.scope.variants:
+            by = ["region", *_fitting(measure, factors, 1, most=4)]
+            figures[f"{name}_regions"] = Figure(kind="lines", measure=name, by=by)
+            continue
         if axes := _axes(design, measure.scope.levels["model"]):
             by = [*axes[:1], *factors[:1], *axes[1:]]
             figures[f"{name}_curve"] = Figure(kind="lines", measure=name, by=by)
             continue
         figures[f"{name}_means"] = Figure(kind="bars", measure=name)
-        if traits.per_word:
+        if traits.per_word and not design.word_places:
             figures[f"{name}_words"] = Figure(kind="profile", measure=name)
         if isinstance(traits, HeadMeasure):
             few = _fitting(measure, factors[:2], 0, most=4)
@@ -173,8 +177,9 @@ def _plan_figure(
         return None
     data = data.assign(**{name: data["model"].map(own) for name, own in of_models.items()})
     # Models and epochs are never averaged together unseen.
-    several = data.groupby(numeric or np.zeros(len(data)))[["model", "epoch"]].nunique().max() > 1
-    by = by + [column for column in ("model", "epoch") if column not in by and several[column]]
+    apart = [*(name for name in scope.variants if figure.kind != "profile"), "model", "epoch"]
+    several = data.groupby(numeric or np.zeros(len(data)))[apart].nunique().max() > 1
+    by = by + [column for column in apart if column not in by and several[column]]
     panels = [column for column in by[within:] if column in data]
     if figure.by and name in design.file.study.figures and panels:
         count = data.groupby(panels).ngroups
@@ -186,11 +191,23 @@ def _plan_figure(
         measure=traits,
         levels=scope.levels | {name: _ordered(name, own) for name, own in of_models.items()},
         of_models=of_models,
+        examples=_examples(measure, list(data["row"].unique())),
         by=by or ["model"],
         where=where,
         title=figure.title,
         section=figure.section,
     )
+
+
+def _examples(measure: CheckedMeasure, rows: list[int]) -> dict[str, str]:
+    """Return each region's words, in the fullest of the first sentences."""
+    sentences, spans = measure.rows.design.frame["sentence"], measure.rows.spans
+    regions = measure.scope.variants.get("region", [])
+    quoted = (
+        {name: sentences[row][slice(*spans[name].get(row, (0, 0)))] for name in regions}
+        for row in rows[:16]
+    )
+    return max(quoted, key=lambda words: sum(map(bool, words.values())))
 
 
 def _of_models(

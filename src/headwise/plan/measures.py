@@ -1,6 +1,8 @@
 """Check each measure, and plan its forward passes and its way back to the table."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import product
 
 import pandas as pd
 
@@ -16,11 +18,13 @@ from headwise.plan.encoding import Start
 from headwise.plan.rows import Rows
 from headwise.plan.scope import Scope, measure_scope
 from headwise.plan.sentences import Reader
-from headwise.stats.design import input_column
+from headwise.stats.design import QUESTION, input_column
 from headwise.study.yaml_text import Key
 from headwise.tokens.model_card import ModelCard
 
 NOTABLE_DIFFERENCE = 0.05
+
+Levels = tuple[str, ...]
 
 
 @dataclass
@@ -31,16 +35,20 @@ class CheckedMeasure:
     """All the rows that it reads; a measure of items reads several for each of its own."""
     readers: dict[str, Reader] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
+    asked: dict[tuple[str, Levels], dict[int, Question]] = field(default_factory=dict)
+    """By model, and by the levels of the factors that the measure adds."""
     inputs: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """For each row, a number per model that is equal where the values must be."""
-    questions: pd.Series = field(default_factory=pd.Series)
-    """The same, of the whole sentence and for all models at once."""
+    """For each row and those levels, a number per model that is equal where the values must be;
+    and QUESTION, the same of the whole sentence and for all models at once."""
+
+    @property
+    def variants(self) -> list[Levels]:
+        return list(product(*self.scope.variants.values()))
 
     def planned(self, design: Design, dumps: Dumps, models: dict[str, ModelSpec]) -> PlannedMeasure:
-        kinds = {
-            model: {request.dump for own in reader.questions.values() for request in own.requests}
-            for model, reader in self.readers.items()
-        }
+        kinds: dict[str, set[str]] = defaultdict(set)
+        for (model, _), questions in self.asked.items():
+            kinds[model] |= {r.dump for own in questions.values() for r in own.requests}
         return PlannedMeasure(
             measure=self.measure,
             models={label: models[label] for label in self.scope.levels["model"]},
@@ -66,10 +74,10 @@ def locate_measure(design: Design, name: str, test_rows: list[int] | None) -> Ch
     if (scope := measure_scope(design, measure, test_rows, key)) is None:
         return None
     rows = Rows(design, key, scope.rows["row"].tolist())
-    if isinstance(measure, ForwardMeasure):
+    if isinstance(measure := measure.model_copy(), ForwardMeasure):
         measure.check_rows(rows)
     design.mark_words(rows.spans.values())
-    return CheckedMeasure(measure.model_copy(), scope, rows)
+    return CheckedMeasure(measure, scope, rows)
 
 
 def ask_models(checked: CheckedMeasure, cards: dict[str, ModelCard], dumps: Dumps) -> None:
@@ -78,33 +86,36 @@ def ask_models(checked: CheckedMeasure, cards: dict[str, ModelCard], dumps: Dump
         _read_with_each(checked, checked.measure, rows, cards, dumps)
     else:
         for model in checked.scope.levels["model"]:
-            checked.links += _links(rows, model, dict.fromkeys(rows.numbers, Question([])), {})
+            checked.links += _links(rows, model, dict.fromkeys(rows.numbers, Question([])), {}, ())
     _number_inputs(checked, rows.design)
     if checked.measure.per_item:
         checked.scope.keep_one_row_per_item()
 
 
 def _number_inputs(checked: CheckedMeasure, design: Design) -> None:
-    frame, training = design.frame.loc[checked.rows.numbers], design.file.study.training
-    whole = frame["sentence"].copy()
-    if checked.measure.of_classifier and training and design.table.has(training.label):
-        whole += "\t" + design.table.column(training.label)
-    if checked.measure.per_item:
-        whole = frame["item"]
-    seen = dict.fromkeys(checked.scope.levels["model"], whole)
-    for model, reader in {} if checked.measure.per_item else checked.readers.items():
-        causal, measure = reader.card.causal, checked.measure
+    rows, measure, training = checked.rows.numbers, checked.measure, design.file.study.training
+    texts = [design.frame["sentence"].loc[rows], map(design.contexts.get, rows)]
+    if measure.of_classifier and training and design.table.has(training.label):
+        texts.append(design.table.column(training.label).loc[rows])
+    whole = list(checked.rows.items if measure.per_item else zip(*texts, strict=True))
+    keys = [(row, own, levels) for levels in checked.variants for row, own in zip(rows, whole)]  # noqa: B905
+    seen: dict[str, list[object]] = {QUESTION: [own for _, own, _ in keys]}
+    for model in checked.scope.levels["model"]:
+        seen[input_column(model)] = [own for _, own, _ in keys]
+        if measure.per_item or not (reader := checked.readers.get(model)):
+            continue
         corrected = isinstance(measure, ScoredMeasure) and measure.word_boundary
         starts = frozenset(reader.card.tokenizer.word_initial_ids if corrected else ())
-        own = {row: q.identity(causal, starts) for row, q in reader.questions.items() if q.requests}
-        seen[model] = pd.Series(own, frame.index, dtype=str).fillna(
-            frame.index.to_series().astype(str)
-        )
-        asked = {row: q.identity(False, ()) for row, q in reader.questions.items()}
-        whole = whole + pd.Series(asked, frame.index, dtype=str).fillna("")
-    numbers = {input_column(model): pd.factorize(own)[0] for model, own in seen.items()}
-    checked.inputs = pd.DataFrame(numbers, frame.index)
-    checked.questions = pd.Series(pd.factorize(whole)[0], frame.index)
+        asked = [checked.asked[model, levels].get(row) for row, _, levels in keys]
+        seen[input_column(model)] = [
+            own.identity(reader.card.causal, starts) if own and own.requests else key
+            for own, key in zip(asked, keys, strict=True)
+        ]
+        wholes = (own and own.identity(False, ()) for own in asked)
+        seen[QUESTION] = list(zip(seen[QUESTION], wholes, strict=True))
+    named = [(row, *levels) for row, _, levels in keys]
+    numbers = {name: pd.factorize(pd.Series(own, dtype=object))[0] for name, own in seen.items()}
+    checked.inputs = pd.DataFrame(named, columns=["row", *checked.scope.variants]).assign(**numbers)
 
 
 def _read_with_each(
@@ -119,18 +130,27 @@ def _read_with_each(
     start = _input_start(rows.design, measure, trained, rows.key)
     measure.bos, measure.space_first_word = start
     for model in filter(cards.__contains__, checked.scope.levels["model"]):
-        reader = checked.readers[model] = Reader(rows, cards[model], start, trained)
-        reader.ask(measure)
+        reader = Reader(rows, cards[model], start, trained, measure.takes_long_texts)
+        checked.readers[model], flags = reader, {}
+        for levels in checked.variants:
+            reader.ask(measure.at(dict(zip(checked.scope.variants, levels, strict=True))))
+            checked.asked[model, levels], flags[levels] = reader.questions, reader.flags
         shared = ["tokens_differ"] if _warn_of_confounds(reader) else []
-        flags = {row: reader.flags[row] + shared for row in reader.questions}
-        checked.links += _links(rows, model, reader.questions, flags)
-        for run in runs:
-            if run.model == model:
-                dumps.ask(run, (r for own in reader.questions.values() for r in own.requests))
+        for levels in checked.variants:
+            questions = checked.asked[model, levels]
+            noted = {row: flags[levels][row] + shared for row in questions}
+            checked.links += _links(rows, model, questions, noted, levels)
+            requests = {id(r): r for own in questions.values() for r in own.requests}.values()
+            for run in (run for run in runs if run.model == model):
+                dumps.ask(run, requests)
 
 
 def _links(
-    rows: Rows, model: str, questions: dict[int, Question], flags: dict[int, list[str]]
+    rows: Rows,
+    model: str,
+    questions: dict[int, Question],
+    flags: dict[int, list[str]],
+    levels: Levels,
 ) -> list[Link]:
     items = dict(zip(rows.numbers, rows.items, strict=True))
     return [
@@ -145,6 +165,8 @@ def _links(
             words=question.words.texts,
             unknown_words=question.words.unknown,
             token_words=question.words.of_tokens,
+            word_number=question.words.number,
+            levels=levels,
         )
         for row, question in questions.items()
     ]
@@ -174,6 +196,7 @@ def _warn_of_confounds(reader: Reader) -> bool:
         values = pd.Series(counts, dtype=float)
         for factor in design.factors:
             means = values.groupby(design.frame[factor].loc[values.index]).mean()
+            means = means[means.index.isin(design.file.study.factors[factor])]
             if len(means) > 1 and means.max() - means.min() >= NOTABLE_DIFFERENCE:
                 order = [level for level in design.file.study.factors[factor] if level in means]
                 shown = ", ".join(f"{level} {means[level]:.2f}" for level in order)

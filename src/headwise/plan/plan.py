@@ -24,6 +24,7 @@ class PlannedStimuli(Typed):
     items: int
     factors: dict[str, list[str]]
     table: str
+    contexts: bool
 
 
 class PlannedModel(Typed):

@@ -1,6 +1,6 @@
 """Which rows, models and epochs a measure covers, and how a `where` narrows them."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -24,12 +24,17 @@ class Scope:
     """The ordered levels of every column that can stand as a factor."""
     outcomes: dict[str, list[str]]
     """The conditions that must wait for training."""
+    variants: dict[str, list[str]]
+    """The factors that the measure adds, such as `region`: a row has a value at each level."""
 
     def observations(self, where: Where) -> pd.DataFrame:
         """Return the rows that the measure will have, as far as they are known before it runs."""
         runs = pd.DataFrame([run_cell(run) for run in self.runs])
         runs = select(runs, {name: where[name] for name in runs.columns if name in where})
-        return self.rows.merge(runs, how="cross")
+        found = self.rows.merge(runs, how="cross")
+        for name, levels in self.variants.items():
+            found = found.merge(pd.DataFrame({name: where.get(name, levels)}), how="cross")
+        return found
 
     def keep_one_row_per_item(self) -> None:
         """Only the factors that an item keeps constant remain."""
@@ -87,8 +92,8 @@ def _span(epochs: Sequence[str]) -> str:
     return f"{numbers[0]} to {numbers[-1]}" if whole else ", ".join(map(str, numbers))
 
 
-def run_conditions(where: Where) -> Where:
-    return {column: levels for column, levels in where.items() if column in RUN_COLUMNS}
+def run_conditions(where: Where, also: Container[str] = ()) -> Where:
+    return {name: own for name, own in where.items() if name in RUN_COLUMNS or name in also}
 
 
 def measure_scope(
@@ -97,7 +102,7 @@ def measure_scope(
     """Return None after an error."""
     study, key = design.file.study, (*key, "where")
     levels = run_levels(design.file)
-    rows = design.rows_where(measure.where, key)
+    rows = design.covered(measure.where, key)
     chosen = spell_where(design, run_conditions(measure.where), levels, key)
     if rows is None or chosen is None:
         return None
@@ -121,4 +126,6 @@ def measure_scope(
     ]
     frame = design.frame.loc[rows, ["item", *design.factors]].rename_axis("row").reset_index()
     levels = {name: study.factors[name] for name in design.factors} | levels
-    return Scope(frame, runs, levels, {c: chosen[c] for c in OUTCOME_LEVELS if c in chosen})
+    outcomes, variants = {c: chosen[c] for c in OUTCOME_LEVELS if c in chosen}, measure.factors()
+    design.reserve(variants)
+    return Scope(frame, runs, variants | levels, outcomes, variants)

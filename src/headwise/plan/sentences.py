@@ -1,10 +1,10 @@
 """A measure's sentences as one model sees them, and what the measure asks of it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from headwise.measures.answers import Question, Words
 from headwise.measures.base import ForwardMeasure
@@ -16,6 +16,8 @@ from headwise.tokens.alignment import Encoded
 from headwise.tokens.model_card import ModelCard
 from headwise.tokens.spelling import unseen_in
 
+T = TypeVar("T")
+
 
 class _RowRefusedError(Exception):
     pass
@@ -24,7 +26,9 @@ class _RowRefusedError(Exception):
 class Reader:
     """One model, reading one measure's rows."""
 
-    def __init__(self, rows: Rows, card: ModelCard, start: Start, trained: bool) -> None:
+    def __init__(
+        self, rows: Rows, card: ModelCard, start: Start, trained: bool, any_length: bool
+    ) -> None:
         self.rows, self.card, self.trained = rows, card, trained
         self.questions: dict[int, Question] = {}
         self.flags: dict[int, list[str]] = defaultdict(list)
@@ -33,7 +37,9 @@ class Reader:
         self.pieces: dict[str, list[str]] = {}
         """The critical words and how the model splits them."""
         self.vocabulary: str | None = None
-        self.inputs = encode_rows(rows.design, card, rows.sentences, start)
+        self.last: tuple[Input | None, dict[object, Any]] = None, {}
+        """The input that was read last, and what has been worked out for it."""
+        self.inputs = encode_rows(rows.design, card, rows.sentences, start, None, any_length)
         self.reworded = {
             column: encode_rows(
                 rows.design,
@@ -41,6 +47,7 @@ class Reader:
                 {row: own[0] for row, own in found.items()},
                 start,
                 column,
+                any_length,
             )
             for column, found in rows.wordings.items()
         }
@@ -53,6 +60,8 @@ class Reader:
         self.vocabulary = self.rows.design.store("vocabulary", self.card.vocabulary_table())
 
     def ask(self, measure: ForwardMeasure) -> None:
+        """Replace `questions` and `flags` with those of this measure."""
+        self.questions, self.flags, self.last = {}, defaultdict(list), (None, {})
         measure.check_model(self)
         located = self.rows.spans
         needed = [set(found) for found in located.values()]
@@ -78,9 +87,9 @@ class Sentence:
 
     def __post_init__(self) -> None:
         if self.input.lost:
-            self._note("lost_characters")
+            self.note("lost_characters")
         if self.input.marks:
-            self._note("marks_stripped")
+            self.note("marks_stripped")
 
     @property
     def card(self) -> ModelCard:
@@ -88,8 +97,8 @@ class Sentence:
 
     @property
     def column(self) -> str:
-        """The sentence's own column, which stands for all of it."""
-        return self.reader.rows.design.file.study.columns.sentence
+        """Stands for all of the sentence, or in a table of words for the row's own."""
+        return self.reader.rows.design.file.study.columns.whole
 
     @property
     def encoded(self) -> Encoded:
@@ -97,7 +106,7 @@ class Sentence:
 
     @property
     def ids(self) -> Ids:
-        return tuple(self.encoded.ids)
+        return self.once(lambda: tuple(self.encoded.ids))
 
     @property
     def mask_id(self) -> int:
@@ -105,9 +114,26 @@ class Sentence:
 
     @property
     def words(self) -> list[Word]:
-        return split_words(self.encoded.sentence, self.marked)
+        return self.once(lambda: split_words(self.encoded.sentence, self.marked))
+
+    def once(self, work_out: Callable[[], T]) -> T:
+        """Spare the rows that are words of one long text from each repeating the work."""
+        if self.reader.last[0] is not self.input or not self.reader.rows.design.word_places:
+            self.reader.last = self.input, {}
+        known = self.reader.last[1]
+        if work_out.__code__ not in known:
+            known[work_out.__code__] = work_out()
+        return known[work_out.__code__]  # type: ignore[no-any-return]
+
+    def is_empty(self, column: str) -> bool:
+        start, end = self._span(column)
+        if start == end:
+            self.flag("empty_region", column, "is empty, so its value is missing.")
+        return start == end
 
     def listed_words(self) -> Words:
+        if place := self.reader.rows.design.word_places.get(self.row):
+            return Words([self.encoded.sentence[slice(*self._span(self.column))]], number=place[1])
         words, text = self.words, self.encoded.sentence
         return Words(
             [text[word.start : word.end] for word in words],
@@ -117,14 +143,15 @@ class Sentence:
 
     def knows_words(self, column: str) -> bool:
         start, end = self._span(column)
-        return all(word.known for word in self.words if word.start < end and word.end > start)
+        unknown = self.once(lambda: [word for word in self.words if not word.known])
+        return not any(word.start < end and word.end > start for word in unknown)
 
     def refuse(self, column: str, message: str) -> NoReturn:
         self.reader.rows.table.error(column, message, [self.row])
         raise _RowRefusedError
 
     def flag(self, flag: str, column: str, message: str) -> None:
-        self._note(flag)
+        self.note(flag)
         self.reader.rows.table.warn(column, message, [self.row])
 
     def count(self, name: str, value: int) -> None:
@@ -135,19 +162,18 @@ class Sentence:
         """Return the positions of a region's tokens, unless the model cannot see all of it."""
         span, label = self._span(column), self.card.label
         text, tokens = self.encoded.sentence, self.encoded.tokens_in(span)
-        lost = [at for at in self.input.lost if span[0] <= at < span[1]]
+        inside = [at for at in self.input.lost if span[0] <= at < span[1]]
+        lost = name_characters(text, inside or ([] if tokens else list(range(*span))))
         # After a character that it drops, a tokenizer can give its tokens the wrong places.
-        if (
-            self.input.lost
-            and not lost
-            and self.ids[(tokens or [0])[0]] != self.card.tokenizer.mask_id
-        ):
+        if self.input.lost and tokens and self.ids[tokens[0]] != self.card.tokenizer.mask_id:
             spelled = self.card.tokenizer.spell(self.ids[token] for token in tokens)
-            lost = self.input.lost * bool(unseen_in(text[span[0] : span[1]], spelled).characters)
-        if lost := lost or ([] if tokens else list(range(*span))):
+            misplaced = unseen_in(text[span[0] : span[1]], spelled).characters
+            if not lost and (misplaced or self.encoded.overhangs(span)):
+                lost = self.input.lost_names
+        if lost:
             self.refuse(
                 column,
-                f"{label} has no token for {name_characters(text, lost)}, so it cannot see the "
+                f"{label} has no token for {lost}, so it cannot see the "
                 "measured words. Reword them, or use a model that knows them.",
             )
         if self.encoded.overhangs(span):
@@ -165,8 +191,8 @@ class Sentence:
         return tokens
 
     def is_spaced(self, column: str) -> bool:
-        (start, end), edges = self._span(column), f" {self.encoded.sentence} "
-        return edges[start] == edges[end + 1] == " "
+        (start, end), text = self._span(column), self.encoded.sentence
+        return not (text[max(start - 1, 0) : start] + text[end : end + 1]).strip()
 
     def masked(self, column: str) -> "Sentence":
         """Return the sentence with one mask token in a region's place."""
@@ -180,10 +206,12 @@ class Sentence:
         reworded = self.reader.reworded[column][self.row]
         return replace(self, input=reworded, spans={column: span}, marked=[span])
 
-    def _note(self, flag: str) -> None:
+    def note(self, flag: str) -> None:
         if flag not in self.reader.flags[self.row]:
             self.reader.flags[self.row].append(flag)
 
     def _span(self, column: str) -> Span:
-        whole = {self.column: (0, len(self.encoded.sentence))}
-        return (whole | self.spans)[column]
+        if column in self.spans:
+            return self.spans[column]
+        own = self.reader.rows.design.places.get(column, {})
+        return own.get(self.row, (0, len(self.encoded.sentence)))

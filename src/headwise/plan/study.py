@@ -124,7 +124,8 @@ def _describe_stimuli(design: Design) -> PlannedStimuli:
         sentences=int(design.frame["sentence"].nunique()),
         items=int(design.frame["item"].nunique()),
         factors=design.file.study.factors,
-        table=design.store("stimuli", design.frame.reset_index()),
+        contexts=bool(design.contexts),
+        table=design.store("stimuli", design.shown()),
     )
 
 

@@ -8,6 +8,7 @@ from headwise.problems import counted
 
 CELLS_SHOWN = 32
 WORDS_SHOWN = 12
+TOKENS_SHOWN = 60
 
 
 def summarise(checked: Checked) -> str:
@@ -29,7 +30,7 @@ def summarise(checked: Checked) -> str:
     if training := plan.training:
         sides = ", ".join(f"{count:,} {side}" for side, count in training.sides.items() if count)
         lines += ["", f"Split: {sides}"]
-    lines += ["", "Measures"]
+    lines += ["", "As the model sees them", *as_seen(checked), "", "Measures"]
     for name, measure in checked.measures.items():
         lines.append(f"  {name}: {measure.measure.kind}, {counted(len(measure.scope.rows), 'row')}")
         for label, reader in measure.readers.items():
@@ -45,9 +46,27 @@ def summarise(checked: Checked) -> str:
     return "\n".join([*lines, "", "The study can run."])
 
 
+def as_seen(checked: Checked) -> list[str]:
+    """Return the first two inputs, token by token, with the first measure's regions bracketed."""
+    for measure in checked.measures.values():
+        for label, reader in measure.readers.items():
+            firsts = {id(own): (row, own.encoded) for row, own in reversed(reader.inputs.items())}
+            lines = []
+            for row, encoded in sorted(firsts.values(), key=lambda own: own[0])[:2]:
+                pieces = [reader.card.tokenizer.shown(token) for token in encoded.ids]
+                for name, spans in measure.rows.spans.items():
+                    if tokens := encoded.tokens_in(spans[row]):
+                        pieces[tokens[0]] = f"[{name}: {pieces[tokens[0]]}"
+                        pieces[tokens[-1]] += "]"
+                more = "|…" * (len(pieces) > TOKENS_SHOWN)
+                lines.append(f"  {label}: {'|'.join(pieces[:TOKENS_SHOWN])}{more}")
+            return lines
+    return []
+
+
 def _design_lines(design: Design) -> list[str]:
-    factors, frame = design.factors, design.frame
-    if not factors:
+    factors, frame = design.factors, design.frame.drop(list(design.fillers))
+    if not factors or design.word_places:
         return []
     levels = design.file.study.factors
     cells = pd.MultiIndex.from_product([levels[name] for name in factors], names=factors)

@@ -17,6 +17,10 @@ def plan_training(
     design: Design, training: Training, cards: dict[str, ModelCard]
 ) -> tuple[PlannedTraining, list[int]] | None:
     """Return the plan and the test rows, or None after an error."""
+    if design.word_places or design.fillers:
+        message = 'takes whole sentences with labels. Give it a table without "word" or "fillers".'
+        design.file.error(("training",), message)
+        return None
     labels = _labels(design, training)
     sides = _sides(design, training)
     shortcuts = _shortcut_keys(design, training)

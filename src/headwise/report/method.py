@@ -58,7 +58,9 @@ def _materials(stimuli: PlannedStimuli) -> str:
         f"The table ({stimuli.file}; {stimuli.read_as}) had "
         f"{counted(stimuli.rows, 'row')}, with "
         f"{counted(stimuli.sentences, 'distinct sentence')} in "
-        f"{counted(stimuli.items, 'item')}." + (f" The factors were {factors}." if factors else "")
+        f"{counted(stimuli.items, 'item')}."
+        + f" The factors were {factors}." * bool(factors)
+        + " Models read each sentence after its context, which was not scored." * stimuli.contexts
     )
 
 

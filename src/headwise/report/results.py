@@ -100,6 +100,7 @@ class Results:
             "seeds": seeds,
             "device": self.device,
             "precision": plan.precision,
+            "settings": {name: own.measure.model_dump() for name, own in plan.measures.items()},
             "jobs": [{"job": name, **notes.stated()} for name, notes in self.jobs.items()],
         }
 

@@ -157,7 +157,9 @@ def means_table(results: Results, name: str) -> Table:
     planned, training = results.plan.measures[name], results.plan.training
     measure = planned.measure
     means = read_tsv(results.folder / "means" / f"{name}.tsv", ("n", "mean", "se"))
-    factors = [column for column in results.plan.stimuli.factors if column in means]
+    factors = [
+        column for column in [*measure.factors(), *results.plan.stimuli.factors] if column in means
+    ]
     if measure.of_classifier:
         means = means[means["epoch"].isin(_epochs_of_interest(results.plan, planned))]
     columns, as_counts = {}, measure.binary and measure.per_item

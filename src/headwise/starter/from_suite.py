@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from headwise.problems import Findings, refusal
 from headwise.starter.text import scalar, sequence
-from headwise.stimuli.encodings import decode
 from headwise.stimuli.grid import tidy
 from headwise.stimuli.prediction_formula import PredictionError, parse_prediction
+from headwise.stimuli.text_file import decode
 
 
 @dataclass
@@ -161,8 +161,11 @@ def import_blimp(path: Path, findings: Findings, _adds_bos: bool) -> Imported:
         try:
             pair = _Pair.model_validate(_parse(text, str(path), line))
         except ValidationError:
-            message = 'a BLiMP pair needs "sentence_good" and "sentence_bad".'
-            findings.error(str(path), f"line {line}", message)
+            message = (
+                'a BLiMP pair needs "sentence_good" and "sentence_bad". Rename its fields, or save '
+                "the pairs as a table with a column for each sentence."
+            )
+            findings.error(str(path), "", message, [line])
             continue
         rows += [[line, "good", pair.sentence_good], [line, "bad", pair.sentence_bad]]
     findings.raise_errors()

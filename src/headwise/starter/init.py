@@ -5,12 +5,14 @@ from pathlib import Path
 
 from headwise.files import write_json, write_text
 from headwise.plan.study import check_study
+from headwise.plan.summary import as_seen
 from headwise.problems import Findings, InputError, Problem, RunError, counted, refusal
+from headwise.starter.doubts import failed_tests
 from headwise.starter.from_suite import import_blimp, import_syntaxgym
 from headwise.starter.from_table import columns_text, measures_text
 from headwise.starter.guess import guess_columns
 from headwise.starter.text import scalar, sequence, short_name
-from headwise.stimuli.grid import read_grid
+from headwise.stimuli.reading import read_grid
 from headwise.stimuli.table import build_table
 from headwise.study.json_schema import editor_schema
 from headwise.study.models import Model
@@ -41,7 +43,7 @@ def init_study(path: Path, out: Path, model: str | None, options: dict[str, str 
     note = "" if model else "   # the default, for English; any Hugging Face name or folder will do"
     models = ["models:", f"  {label}: {scalar(source)}{note}"]
 
-    findings, files = Findings(), {}
+    findings, files, doubts = Findings(), {}, []
     if importer:
         imported = importer(path, findings, card.tokenizer.adds_bos)
         files[out / "stimuli.csv"] = imported.table.to_csv(index=False)
@@ -56,6 +58,7 @@ def init_study(path: Path, out: Path, model: str | None, options: dict[str, str 
         guess = guess_columns(table)
         body = [_stimuli_line(path, out, given), *columns_text(guess), *models]
         body += measures_text(guess, table, card)
+        doubts = guess.layout.doubts
     header = [
         f"# yaml-language-server: $schema={SCHEMA_FILE}",
         "# Written by headwise init. Read it through before you rely on it.",
@@ -68,7 +71,7 @@ def init_study(path: Path, out: Path, model: str | None, options: dict[str, str 
         write_json(editor_schema(), out / SCHEMA_FILE)
     except OSError as error:
         raise refusal(str(out), "", f"cannot be written ({error.strerror}).") from None
-    return f"Wrote {study}:\n\n{files[study]}\n{_verdict(study)}"
+    return _verdict(study, f"Wrote {study}:\n\n{files[study]}", doubts, guessed=not importer)
 
 
 def _stimuli_line(path: Path, out: Path, options: dict[str, str]) -> str:
@@ -78,15 +81,22 @@ def _stimuli_line(path: Path, out: Path, options: dict[str, str]) -> str:
     return f"stimuli: {{file: {file}{keys}}}" if keys else f"stimuli: {file}"
 
 
-def _verdict(study: Path) -> str:
+def _verdict(study: Path, written: str, doubts: list[str], guessed: bool) -> str:
+    """Raise InputError unless the study can run and nothing speaks against the guess."""
     try:
-        warnings = len(check_study(study).plan.warnings)
+        checked = check_study(study)
     except InputError as error:
-        written = Problem(str(study), "", "was written, and will run once the above is mended.")
-        error.args = (f"{error}\n{written}",)
-        raise
+        problems = error.problems
+    else:
+        written += "\n".join(["\nAs the model will see them:", *as_seen(checked), ""])
+        doubts, problems = doubts + (failed_tests(checked) if guessed else []), []
     quoted = f'"{study}"' if " " in str(study) else str(study)
+    if problems := [*(Problem(str(study), "", doubt) for doubt in doubts), *problems]:
+        refused = InputError(problems)
+        advice = f"{study} was written, but is not ready. Mend it, then: headwise check {quoted}"
+        refused.args = (f"{written}\n{refused}\n{advice}",)
+        raise refused
     return (
-        f"It can run, with {counted(warnings, 'warning')}. Next:\n"
+        f"{written}\nIt can run, with {counted(len(checked.plan.warnings), 'warning')}. Next:\n"
         f"  headwise check {quoted}\n  headwise run {quoted} --out results"
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def scalar(text: str) -> str:
@@ -12,6 +12,10 @@ def scalar(text: str) -> str:
 
 def sequence(texts: Iterable[str]) -> str:
     return f"[{', '.join(map(scalar, texts))}]"
+
+
+def mapping(texts: Mapping[str, str]) -> str:
+    return f"{{{', '.join(f'{scalar(key)}: {scalar(text)}' for key, text in texts.items())}}}"
 
 
 def short_name(text: str, fallback: str) -> str:

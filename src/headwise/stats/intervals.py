@@ -12,7 +12,7 @@ WILSON = "95% Wilson intervals over sentences"
 
 
 def means_with_intervals(
-    values: pd.DataFrame, by: Sequence[str], binary: bool, of_models: Sequence[str] = ()
+    values: pd.DataFrame, by: Sequence[str], binary: bool, apart: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, str]:
     """Return `mean`, `low` and `high` for each cell of `by`, and the name of the method."""
     values, by = values.dropna(subset="value"), list(by)
@@ -21,7 +21,7 @@ def means_with_intervals(
     means = values.groupby(["item", *by], as_index=False)["value"].mean()
     # Models and epochs differ in scale, so removing an item's mean across them would add noise.
     varying = {name for name in by if means.groupby("item")[name].nunique().gt(1).any()}
-    between = [name for name in by if name in {"model", "epoch", *of_models} or name not in varying]
+    between = [name for name in by if name in {"model", "epoch", *apart} or name not in varying]
     group = means.groupby(between).ngroup() if between else pd.Series(0, means.index)
     cells = means.groupby(by).ngroup().groupby(group).transform("nunique")
     own = means["value"].groupby([group, means["item"]])

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from headwise.stimuli.words import UNSPACED, Span
+from headwise.stimuli.words import UNSPACED, Span, Word
 
 _BRACKETED = re.compile(r"([^\[\]]*)\[([^\[\]]+)\]([^\[\]]*)")
 
@@ -22,27 +22,66 @@ def find_region(sentence: str, cell: str) -> Span:
     quoted = before + target + after
     starts = _occurrences(sentence, quoted)
     if not starts or not target.strip():
-        raise RegionError(f'"{quoted}" is not in "{sentence}". {_hint(sentence, quoted)}')
+        raise RegionError(f'"{quoted}" is not in "{_short(sentence)}". {_hint(sentence, quoted)}')
     if len(starts) > 1:
-        last = starts[-1]
-        context = " ".join(sentence[:last].split(" ")[-2:])
+        choices = (
+            _in_context(sentence, start, quoted, len(before), target) for start in starts[:8]
+        )
         raise RegionError(
-            f'"{quoted}" occurs {len(starts)} times in "{sentence}". Add context and bracket the '
-            f'one you mean, as in "{context}{before}[{target}]{after}".'
+            f'"{quoted}" occurs {len(starts)} times in "{_short(sentence)}". Add context and '
+            f"bracket the one you mean: {' or '.join(choices)}."
         )
     start = starts[0] + len(before)
     return start, start + len(target)
 
 
-def tile_regions(sentence: str, cells: Sequence[str]) -> list[Span]:
-    """Return the spans of consecutive cells that make up the sentence; empty cells are legal."""
-    if (joined := " ".join(filter(None, cells))) != sentence:
-        raise RegionError(f'the regions join to "{joined}", not to "{sentence}". Make them agree.')
-    spans, start = [], 0
+def _in_context(sentence: str, start: int, quoted: str, offset: int, target: str) -> str:
+    """Quote the least that picks out this occurrence."""
+    first, last = start, start + len(quoted)
+    while len(_occurrences(sentence, sentence[first:last])) > 1:
+        if first:
+            first = sentence.rfind(" ", 0, first - 1) + 1
+        else:
+            last = f"{sentence} ".index(" ", last + 1)
+    inner = start + offset
+    return f'"{sentence[first:inner]}[{target}]{sentence[inner + len(target) : last]}"'
+
+
+def _short(sentence: str) -> str:
+    return sentence if len(sentence) < 300 else f"{sentence[:200]} …"
+
+
+def join_regions(cells: Sequence[str], spaces: bool = True) -> tuple[str, list[Span]]:
+    """Return the sentence that consecutive cells make, and their spans; empty cells are legal."""
+    spans, start, sentence = [], 0, (" " * spaces).join(filter(None, cells))
     for cell in cells:
         spans.append((start, start + len(cell)))
-        start += len(cell) + bool(cell)
+        start += len(cell) + bool(cell and spaces)
+    return sentence, spans
+
+
+def tile_regions(sentence: str, cells: Sequence[str]) -> list[Span]:
+    joined, spans = join_regions(cells)
+    if joined != sentence:
+        raise RegionError(f'the regions join to "{joined}", not to "{sentence}". Make them agree.')
     return spans
+
+
+def words_at(words: Sequence[Word], after: int, number: int, count: int) -> Span:
+    """Return `count` words from the `number`th, from 1, of those that follow a character."""
+    following = [word for word in words if word.start >= after]
+    if not all(word.known for word in following[: number + count - 1]):
+        raise RegionError(
+            "is in a script without spaces, so its words cannot be counted. Give each word a "
+            'column, and list those under "sentence".'
+        )
+    if number + count - 1 > len(following):
+        raise RegionError(
+            f"word {number + count - 1} is past the end: {'only ' * bool(after)}"
+            f"{len(following)} words {'follow' if after else 'are in the sentence'}. Correct the "
+            'number, or leave the row out with "where".'
+        )
+    return following[number - 1].start, following[number + count - 2].end
 
 
 def words_in_place(sentence: str, span: Span, cell: str) -> tuple[str, Span]:

@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import pandas as pd
 
 from headwise.problems import Findings, refusal, suggest
-from headwise.stimuli.grid import Grid, fold, tidy
+from headwise.stimuli.grid import Cell, Grid, fold, tidy
+
+MISSING = ("", "NA", "N/A", "NaN", "nan", "n/a", "#N/A")
+_NUMBER = r"[+\-−]?[\d., ]*\d(?:[eE][+-]?\d+)?"
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -20,7 +26,13 @@ class Table:
     """The spreadsheet row of each data row; data rows count from 1."""
     findings: Findings
     delimiter: str = ""
-    faults: dict[tuple[int, int], str] = field(default_factory=dict)
+    faults: dict[Cell, str] = field(default_factory=dict)
+    doubts: dict[Cell, str] = field(default_factory=dict)
+    origins: list[int] = field(default_factory=list)
+    """The file's data row of each row, where one gives several."""
+    reported: set[int] = field(default_factory=set)
+    """Rows whose lack of levels has been reported."""
+    _sources: dict[str, list[str]] = field(default_factory=dict)
     _columns: dict[int, pd.Series] = field(default_factory=dict)
 
     @property
@@ -28,12 +40,43 @@ class Table:
         return [name for name in self.header if name]
 
     def error(self, column: str, message: str, rows: Iterable[int]) -> None:
-        if lines := [self.lines[row - 1] for row in rows]:
-            self.findings.error(self.file, f'column "{column}"', message, lines)
+        for place, lines in self._places(column, rows).items():
+            self.findings.error(self.file, place, message, lines)
 
     def warn(self, column: str, message: str, rows: Iterable[int]) -> None:
-        if lines := [self.lines[row - 1] for row in rows]:
-            self.findings.warn(self.file, f'column "{column}"', message, lines)
+        for place, lines in self._places(column, rows).items():
+            self.findings.warn(self.file, place, message, lines)
+
+    def _places(self, column: str, rows: Iterable[int]) -> dict[str, list[int]]:
+        """A column that the study adds is named by the file's own that it comes from."""
+        places: dict[str, list[int]] = {}
+        for row in rows:
+            name = self._sources[column][row - 1] if column in self._sources else column
+            places.setdefault(f'column "{name}"', []).append(self.lines[row - 1])
+        return places
+
+    def repeated(self, times: int) -> "Table":
+        def each(values: Iterable[T]) -> list[T]:
+            return [value for value in values for _ in range(times)]
+
+        return replace(
+            self,
+            header=list(self.header),
+            raw=list(map(list, each(self.raw))),
+            lines=each(self.lines),
+            origins=each(self.origins or range(1, len(self.raw) + 1)),
+            _sources={name: each(own) for name, own in self._sources.items()},
+            _columns={},
+        )
+
+    def put(self, name: str, cells: Sequence[str], sources: list[str] | None = None) -> None:
+        """Add a column, which hides any of that name."""
+        for position in self._positions(name):
+            self.header[position] = ""
+        for row, cell in zip(self.raw, cells, strict=True):
+            row[len(self.header) :] = [cell]
+        self.header.append(name)
+        self._sources |= {name: sources} if sources else {}
 
     def _positions(self, name: str) -> list[int]:
         exact = [i for i, heading in enumerate(self.header) if heading == tidy(name)]
@@ -57,9 +100,13 @@ class Table:
             self.findings.error(self.file, "header", f'two columns are "{name}". Rename one.')
         if position not in self._columns:
             self._columns[position] = self.raw_column(name).map(tidy).astype(object)
-            for (row, column), fault in self.faults.items():
-                if column == position:
-                    self.error(name, fault, [row])
+            for cells, say in (
+                (self.faults, self.findings.error),
+                (self.doubts, self.findings.warn),
+            ):
+                for (line, column), text in cells.items():
+                    if column == position:
+                        say(self.file, f'column "{name}"', text, [line])
         return self._columns[position]
 
     def filled(self, name: str, rows: Sequence[int] | None = None) -> pd.Series:
@@ -75,15 +122,20 @@ class Table:
         return cells.map({cell: match_level(cell, declared) or cell for cell in cells.unique()})
 
     def check_levels(self, name: str, declared: Sequence[str], rows: Sequence[int]) -> None:
-        cells = self.filled(name, rows)
+        cells = self.filled(name, [row for row in rows if row not in self.reported])
+        spellings = set(cells.unique())
         for cell in cells.unique():
             if cell and match_level(cell, declared) is None:
                 message = f'"{cell}" is not a level of {name}. {suggest(cell, declared)}'
                 self.error(name, message, cells.index[cells == cell])
+            elif (level := match_level(cell, declared)) != cell and level in spellings:
+                message = f'"{cell}" was read as "{level}". If it is another level, list it too.'
+                self.warn(name, message, cells.index[cells == cell])
 
     def numbers(self, name: str, rows: Sequence[int], decimal: str | None) -> pd.Series:
-        cells = self.filled(name, rows).str.replace("−", "-")
-        mark = decimal or self._decimal_mark(name, cells)
+        """An empty cell, or NA, is missing."""
+        cells = self.column(name).loc[list(rows)].str.replace("−", "-")
+        cells, mark = cells.mask(cells.isin(MISSING), ""), decimal or self._decimal_mark(name)
         point, thousands = (",", ".") if mark == "comma" else (".", ",")
         grouped = rf"[+-]?[1-9]\d{{0,2}}(?:[{thousands} ]\d{{3}})+(?:[{point}]\d*)?"
         plain = rf"[+-]?(?:\d+[{point}]?\d*|[{point}]\d+)(?:[eE][+-]?\d{{1,2}})?"
@@ -95,25 +147,36 @@ class Table:
         digits = cells[valid].str.replace(f"[{thousands} ]", "", regex=True).str.replace(point, ".")
         return digits.map(float).astype(float).reindex(cells.index)
 
-    def _decimal_mark(self, name: str, cells: pd.Series) -> str:
-        marked = cells[cells.str.contains("[.,]")]
-        doubtful = marked.str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}").astype(bool)
-        for cell in marked[~doubtful]:
-            last = re.findall("[.,]", cell)[-1]
-            return "comma" if (last == ",") == (cell.count(last) == 1) else "point"
-        # 1.234 is a decimal, except in the semicolon files of countries that group with points.
-        if len(marked) and (self.delimiter == "semicolon" or marked.str.contains(",").any()):
+    def _decimal_mark(self, name: str) -> str:
+        """It is judged by the whole column, so that no choice of rows changes a number."""
+        cells = self.column(name)
+        marked = cells[cells.str.contains("[.,]") & cells.str.fullmatch(_NUMBER)]
+        if marked.empty or (mark := _evident_mark(marked)):
+            return "point" if marked.empty else mark
+        others = (self.raw_column(own).str.strip() for own in self.names)
+        commas = any(looks_numeric(own) and _evident_mark(own) == "comma" for own in others)
+        # 1.234 is a decimal, except in the files of countries that group with points.
+        if commas or self.delimiter == "semicolon" or marked.str.contains(",").any():
             self.error(
                 name,
                 f'"{marked.iloc[0]}" could hold a decimal mark or a thousands separator. Set '
-                '"decimal: comma" or "decimal: point" under "stimuli".',
+                '"decimal: comma" or "decimal: point" beside the file\'s name in the study.',
                 marked.index[:1],
             )
         return "point"
 
 
+def _evident_mark(cells: pd.Series) -> str:
+    for cell in cells:
+        marks = re.findall("[.,]", cell)
+        if marks and not re.fullmatch(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}", cell):
+            return "comma" if (marks[-1] == ",") == (marks.count(marks[-1]) == 1) else "point"
+    return ""
+
+
 def looks_numeric(cells: pd.Series) -> bool:
-    return bool(cells.str.fullmatch(r"[+\-−]?[\d., ]*\d(?:[eE][+-]?\d+)?").mean() > 0.5)
+    present = cells[~cells.isin(MISSING)]
+    return bool(len(present) and present.str.fullmatch(_NUMBER).mean() > 0.5)
 
 
 def match_level(text: str, levels: Collection[str]) -> str | None:
@@ -124,29 +187,37 @@ def match_level(text: str, levels: Collection[str]) -> str | None:
     return near[0] if len(near) == 1 else None
 
 
-def build_table(grid: Grid, file: str, wanted: Collection[str], findings: Findings) -> Table:
+def build_table(
+    grid: Grid, file: str, wanted: Collection[str], findings: Findings, texts: Collection[str] = ()
+) -> Table:
+    """`texts` are the columns in which a delimiter may have been typed without quotes."""
     start, _ = grid.header(wanted)
     header = [tidy(cell) for cell in grid.rows[start]] if grid.rows else []
     named = [position for position, name in enumerate(header) if name]
-    raw, lines = [], []
-    for line, row in enumerate(grid.rows[start + 1 :], start + 1 + grid.first_line):
+    is_text = named and fold(header[named[-1]]) in map(fold, texts)
+    width, raw, lines = named[-1] + 1 if is_text else len(header), [], []
+    numbers = grid.lines or range(1, len(grid.rows) + 1)
+    for line, row in zip(numbers[start + 1 :], grid.rows[start + 1 :], strict=True):
         cells = row + [""] * (len(header) - len(row))
         if not any(cells[position].strip() for position in named):
             continue
-        if grid.delimiter and any(cell.strip() for cell in cells[named[-1] + 1 :]):
+        if grid.delimiter and "".join(cells[width:]).strip():
             findings.error(
                 file,
                 "",
-                f"has more cells than the header. Put quotes around a cell that holds a "
-                f"{grid.delimiter}, or give the last column a name.",
+                f"has more cells than the header has names. Put quotes around a cell that holds a "
+                f"{grid.delimiter}, or name every column (in R, add row.names = FALSE).",
                 [line],
             )
-        raw.append(cells)
+        raw.append(cells[: len(header)])
         lines.append(line)
     if not raw:
         raise refusal(file, "", "has no rows of stimuli. It needs a header and a row per sentence.")
-    if grid.guess:
-        findings.warn(file, "", grid.guess)
-    row_at = {line - 1: row for row, line in enumerate(lines, 1)} if grid.faults else {}
-    faults = {(row_at[i], column): why for (i, column), why in grid.faults.items() if i in row_at}
-    return Table(file, grid.read_as, header, raw, lines, findings, grid.delimiter, faults)
+    for message, concerned in grid.warnings:
+        findings.warn(file, "", message, concerned)
+    used = set(lines) if grid.faults or grid.doubts else ()
+    faults, doubts = (
+        {cell: text for cell, text in own.items() if cell[0] in used}
+        for own in (grid.faults, grid.doubts)
+    )
+    return Table(file, grid.read_as, header, raw, lines, findings, grid.delimiter, faults, doubts)

@@ -20,16 +20,19 @@ from headwise.study.fields import (
     matching,
     short_for,
 )
+from headwise.study.layout import Columns, Conditions, Region, Versions
 from headwise.study.models import Model
 
 
 class Source(Block):
     file: Text
-    """A csv, tsv or xlsx file, relative to the study file."""
+    """A csv, tsv, xlsx, xls or ods file, relative to the study file."""
     sheet: Text | None = None
     encoding: Text | None = None
     delimiter: Literal["comma", "semicolon", "tab"] | None = None
     decimal: Literal["point", "comma"] | None = None
+    quotes: Literal["cells", "text"] | None = None
+    """Whether quotation marks enclose cells, or are all part of the text."""
     url: Annotated[str, matching(r"https?://\S+", "is not an http or https address")] | None = None
     """Where to download the file, if it is not under HEADWISE_DATA."""
     sha256: Annotated[str, matching(r"[0-9a-f]{64}", "is not 64 hexadecimal digits")] | None = None
@@ -41,12 +44,6 @@ class Source(Block):
         if self.url and not self.sha256:
             raise ValueError('a download needs its "sha256", so that it cannot change unseen')
         return self
-
-
-class Columns(Block):
-    sentence: Text = "sentence"
-    item: Text = "item"
-    """Rows with the same item are versions of one sentence. "row" makes each row its own item."""
 
 
 class Split(Block):
@@ -171,6 +168,14 @@ class Study(Block):
     description: Text | None = None
     stimuli: Annotated[Source, short_for("file")]
     columns: Columns = Columns()
+    versions: Versions = Field(default={})
+    """Factors whose levels are choices of columns: factor, level, new column, and its source."""
+    conditions: Conditions = Field(default={})
+    """Columns that stand for several factors: column, condition, factor, and its level."""
+    fillers: Where = Field(default={})
+    """Rows that need no levels or regions. A measure covers them only if its `where` says so."""
+    regions: dict[Text, Region] = Field(default={})
+    """Regions that are given by position."""
     factors: Where = Field(default={})
     """Table columns and their levels. The first level is the positive one."""
     models: Annotated[dict[Name, Annotated[Model, short_for("name")]], Field(min_length=1)]

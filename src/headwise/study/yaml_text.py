@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from headwise.problems import Findings, refusal
-from headwise.stimuli.encodings import decode
+from headwise.stimuli.text_file import decode
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20

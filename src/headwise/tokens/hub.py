@@ -102,12 +102,12 @@ def shards(file: Path) -> list[str]:
     return sorted(set(json.loads(file.read_text())["weight_map"].values())) if is_index else []
 
 
-class _Silent(tqdm):  # type: ignore[type-arg]
+class _Silent(tqdm):  # type: ignore[misc]
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, disable=True)
 
 
-class _Bar(tqdm):  # type: ignore[type-arg]
+class _Bar(tqdm):  # type: ignore[misc]
     """The client's own bar would go to the job's log."""
 
     def __init__(self, **options: Any) -> None:

@@ -36,6 +36,8 @@ class ModelCard:
     max_tokens: int | None
     has_lm_head: bool
     tokenizer: Tokenizer
+    saved_as: str
+    """The type of its weights."""
 
     @property
     def start_token(self) -> str | None:
@@ -125,6 +127,7 @@ def _read_card(label: str, model: Model, folder: Path, source: str, revision: st
         max_tokens=architecture.token_limit(text, tokenizer.pad_id),
         has_lm_head=architecture.has_lm_head(config),
         tokenizer=tokenizer,
+        saved_as=str(getattr(config, "dtype", None) or "float32").removeprefix("torch."),
     )
 
 

@@ -40,7 +40,7 @@ def unseen_in(text: str, spelled: str) -> Unseen:
         return Unseen([], [])
     positions = [at for at, char in enumerate(text) for _ in _plain(char)]
     wanted = "".join(map(_plain, text))
-    characters, marks = set(), set()
+    characters, marks = set[int](), set[int]()
     for number in _missing(wanted, found):
         is_mark = unicodedata.category(wanted[number]).startswith("M")
         (marks if is_mark else characters).add(positions[number])

@@ -81,6 +81,11 @@ class Tokenizer:
         known = [token for token in ids if token != self.unknown_id]
         return str(self.backend.decode(known, skip_special_tokens=False)).replace("▁", " ")
 
+    def shown(self, token: int) -> str:
+        """Return a token's text with any leading space; for part of a character, a dot."""
+        piece, text = self.piece(token), self.spell([token]).replace("\ufffd", "·")
+        return " " * (piece[0] in _SPACES) + text.strip() if text else piece
+
     def _plain(self, text: str) -> tokenizers.Encoding:
         return self.backend.encode(text, add_special_tokens=False)
 
@@ -107,7 +112,7 @@ def load_tokenizer(folder: Path, config: Any, causal: bool, trust_remote_code: b
     if saved and _is(_KOGPT2, saved.get_vocab_size(), saved.id_to_token):
         # Its makers start a text with </s>, although the config names <s>.
         bos_id, pad_id, unknown_id = map(saved.token_to_id, ("</s>", "<pad>", "<unk>"))
-        return Tokenizer(_whole(saved), True, bos_id, pad_id, None, unknown_id)
+        return Tokenizer(_whole(saved), True, bos_id, pad_id or 0, None, unknown_id)
     from transformers import AutoTokenizer
 
     stock = AutoTokenizer.from_pretrained(folder, trust_remote_code=trust_remote_code)
@@ -125,9 +130,12 @@ def load_tokenizer(folder: Path, config: Any, causal: bool, trust_remote_code: b
         stock.pad_token_id, getattr(config, "pad_token_id", None), stock.eos_token_id
     )
     # Byte-level tokenizers know every character, but name their end token as the unknown one.
-    unknown_id = None if stock.unk_token_id == stock.eos_token_id else stock.unk_token_id
-    if own := getattr(backend.model, "unk_token", None):
-        unknown_id = backend.token_to_id(own) if saved else unknown_id
+    own = getattr(backend.model, "unk_token", None)
+    is_of_bytes = isinstance(backend.decoder, tokenizers.decoders.ByteLevel) and not own
+    is_misnamed = is_of_bytes or stock.unk_token_id == stock.eos_token_id
+    unknown_id = None if is_misnamed else stock.unk_token_id
+    if own and saved:
+        unknown_id = backend.token_to_id(own)
     return Tokenizer(_whole(backend), causal, bos_id, pad_id or 0, stock.mask_token_id, unknown_id)
 
 

@@ -1,0 +1,24 @@
+"""Read a table file of any format."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from headwise.problems import refusal
+from headwise.stimuli.grid import MAX_BYTES, Grid
+from headwise.stimuli.text_file import read_text
+from headwise.stimuli.workbook import read_workbook
+from headwise.study.schema import Source
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_grid(path: Path, source: Source, wanted: Collection[str]) -> Grid:
+    """The `wanted` column names settle the sheet, the header and the delimiter."""
+    if path.stat().st_size > MAX_BYTES:
+        raise refusal(str(path), "", f"is over the limit of {MAX_BYTES:,} bytes. Split the study.")
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise refusal(str(path), "", f"cannot be read ({error.strerror}).") from None
+    is_workbook = data.startswith(_WORKBOOK_STARTS) or path.suffix.lower() == ".xlsx"
+    return (read_workbook if is_workbook else read_text)(data, str(path), source, wanted)
