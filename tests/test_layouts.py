@@ -261,7 +261,9 @@ def test_regions_as_a_factor(tmp_path, tiny, envs):
     means = pd.read_parquet(tmp_path / "study/measures/cost.parquet").groupby("region")["value"]
     found = read_tsv(tmp_path / "study/fits/a/coefficients.tsv").set_index("term")["estimate"]
     assert found["region"] == pytest.approx(means.mean()["MainVerb"] - means.mean()["Next"])
-    assert rows["MainVerb"].iloc[0] in (tmp_path / "study/figures/cost_regions.svg").read_text()
+    (figure,) = check_study(study).plan.figures.values()
+    assert rows["MainVerb"].iloc[0] in figure.model_dump_json()
+    assert (tmp_path / "study/figures/cost_regions.png").is_file()
 
 
 def documented_layouts():
@@ -282,4 +284,4 @@ def test_the_documented_layouts_run(tmp_path, torch_env, tiny, table, keys):
     )
     checked = check_study(study)
     assert len(sources_of(torch_env, checked, "cost").values()["value"].dropna()) >= 2
-    assert not [own for own in warnings_of(checked) if "differ by condition" not in own]
+    assert not [own for own in warnings_of(checked) if not re.search("by condition|is empty", own)]

@@ -112,8 +112,9 @@ def test_init_approves_no_guess_that_fails_a_plain_test(init, tmp_path):
     _, said, approved = init({"stimulus": ["dog", "cat", "bird"]})
     assert ("one word each" in said, approved) == (True, False)
     (tmp_path / "new/study.yaml").unlink()
-    rows = {"item": [1, 1, 2, 2], "Mood": [*"abab"], "Before": ["Yes.", "No."] * 2}
-    _, said, approved = init(rows | {"sentence": ["The dog ran."] * 2 + ["The cat sat."] * 2})
+    texts = [f"The {noun} {verb}." for noun in ("dog", "cat") for verb in ("ran", "runs")]
+    rows = {"item": [*"11112222"], "Mood": [*"ab"] * 4, "Tense": [*"xxyy"] * 2}
+    _, said, approved = init(rows | {"sentence": [text for text in texts for _ in "ab"]})
     assert ("levels of Mood have the same text" in said, approved) == (True, False)
 
 
@@ -160,8 +161,8 @@ def test_workbooks(study, file):
     found = sentences(path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert 0 < len(found) < 100
-    assert all(re.fullmatch(r"[A-Z][A-Za-z,]*( [A-Za-z,]+)+\.", own) for own in found)
+    clean = sentences(study("item-became-a-date.xlsx"))
+    assert found == (clean[20:] if "ods" in file else clean)
     assert peak < 200 * 2**20
 
 
