@@ -26,6 +26,7 @@ COMMAND_CASES = {
     "help": whole_runs.help_time,
     "table_checks": whole_runs.table_checks,
     "scale": whole_runs.scale,
+    "human_rows": whole_runs.human_rows,
 }
 CASES = (*MODEL_CASES, *COMMAND_CASES)
 # Kept out of the workflow's env. Their other dependencies are in it already.

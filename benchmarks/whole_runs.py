@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
-from memory import peak_megabytes
+from memory import TOGETHER, peak_megabytes
 from timing import ROOT, Row, in_turns, result, timed
 
 from headwise.plan.design import read_design
@@ -100,6 +100,36 @@ def scale(bench: Bench) -> Iterator[Row]:
         peaks = peak_megabytes([TOOLS / "headwise", "run", study, "--out", bench.folder / "scale"])
         note = "peak MB: " + ", ".join(f"{name} {size}" for name, size in peaks.most_common())
         yield result(f"scale_{rows}", None, time.perf_counter() - started, note=note)
+
+
+def human_rows(bench: Bench) -> Iterator[Row]:
+    """Check and join a row per person and word, with a lag, an exclusion and folds."""
+    items = pd.read_csv(ROOT / "resources" / "garden_path_transitivity.tsv", sep="\t")
+    words = items.assign(word=items["sentence"].str.split()).explode("word")
+    words = words.assign(at=words.groupby(level=0).cumcount() + 1)[["item", *FACTORS, "at", "word"]]
+    fixed, random = "cost + lag(cost, 1) + word_length", "(1 | subject) + (1 | item)"
+    human = {"file": "trials.csv", "join": ["item", *FACTORS], "word_number": "at"}
+    analysis = {"formula": f"RT ~ {fixed} + {random}", "baseline": f"RT ~ word_length + {random}"}
+    study = {
+        "stimuli": str(ROOT / "resources" / "garden_path_transitivity.tsv"),
+        "factors": FACTORS,
+        "human": {"spr": human | {"exclude": {"outside": {"RT": [160, 900]}}}},
+        "models": {"gpt2": "openai-community/gpt2"},
+        "measures": {"cost": {"kind": "surprisal"}},
+        "analyses": {"a": {"human": "spr", **analysis}},
+    }
+    (file := bench.folder / "human.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+    for rows in (10_000, 100_000, 1_000_000):
+        people = pd.DataFrame({"subject": range(rows // len(words) + 1)})
+        trials = people.merge(words, how="cross").head(rows)
+        trials.assign(RT=150 + trials.index * 7919 % 800).to_csv(
+            file.with_name("trials.csv"), index=False
+        )
+        started = time.perf_counter()
+        peak = peak_megabytes([TOOLS / "headwise", "check", file])[TOGETHER]
+        yield result(
+            f"human_rows_{rows}", None, time.perf_counter() - started, note=f"peak {peak} MB"
+        )
 
 
 def _reproduction_alone(kind: str, folder: Path) -> tuple[Path, Path]:

@@ -14,6 +14,9 @@ targets:
     - config/studies/lee_shin_transitivity.yaml
     - config/studies/lee_shin_plausibility.yaml
     - config/studies/kwon_mun_honorific.yaml
+  reading_times:
+    - config/studies/provo_reading_times.yaml
+    - config/studies/sap_reading_times.yaml
   honorific_splits:
     - config/studies/honorific_random_split.yaml
     - config/studies/honorific_lexical_split.yaml

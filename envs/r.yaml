@@ -11,3 +11,4 @@ dependencies:
   - pyarrow=25.0.0
   - pydantic=2.14.1
   - r-blme=1.0_7
+  - r-ordinal=2025.12_29

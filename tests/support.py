@@ -20,6 +20,7 @@ import yaml
 
 from headwise.jobs.forward import DumpSurprisal
 from headwise.plan.in_memory import InMemory
+from headwise.plan.plan import Plan
 from headwise.plan.study import check_study
 from headwise.problems import InputError
 
@@ -133,6 +134,8 @@ class InTorchEnv(InMemory):
 
     def __init__(self, torch_env, checked, model_changes=None, **options):
         super().__init__(checked, "cpu")
+        # A job gets its part of the plan as JSON.
+        assert Plan.model_validate_json(checked.plan.model_dump_json()) == checked.plan
         self.torch_env, self.model_changes, self.options = torch_env, model_changes or {}, options
 
     def dump(self, job):

@@ -215,7 +215,7 @@ def test_repeated_observations_are_flagged(tmp_path, tiny):
     )
     warnings = warnings_of(check_study(study))
     one(warnings, "pools 2 levels of model")
-    one(warnings, "In 48 of its 96 rows")
+    one(warnings, "In 120 of its 192 rows")  # 96 copies, and 24 that gpt2 sees alike
 
 
 @pytest.mark.parametrize(

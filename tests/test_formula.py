@@ -2,8 +2,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from headwise.formula import FormulaError, parse_formula
-from headwise.stats.simplify import simpler_formulas
+from headwise.formula import FormulaError, lagged, parse_formula
 from headwise.stimuli.prediction_formula import PredictionError, parse_prediction
 
 
@@ -46,7 +45,8 @@ def test_the_rebuilt_formula_has_the_terms_that_r_gives_the_typed_one(r_env, fix
         "value ~ x^2",
         "value ~ A * (1 | item)",
         "value ~ A +",
-        "rt ~ A",
+        "lag(rt) ~ A",
+        "rt ~ lag(x, -1)",
         "value ~ " + "(" * 500 + "A" + ")" * 500,
         "value ~ " + " * ".join(f"F{n}" for n in range(40)),
     ],
@@ -64,14 +64,11 @@ def test_random_effects_and_follow_ups():
     assert formula.without("A").render().startswith("value ~ `B c` * scale(x) + (1 | item)")
 
 
-def test_the_order_of_simplification():
-    steps = simpler_formulas(parse_formula("value ~ A * B + (A * B | item)"))
-    assert [step.render().partition(" + ")[2] for step in steps] == [
-        "(1 + A * B | item)",
-        "(1 + A * B || item)",
-        "(1 + A + B || item)",
-        "(1 | item)",
-    ]
+def test_a_lag_is_a_column_named_as_typed():
+    formula = parse_formula("log(RT) ~ lag(x,1) * scale(lag(`a b`, 2)) + (lag(x, 1) | item)")
+    assert formula.columns == ["lag(x,1)", "lag(`a b`, 2)", "item"]
+    assert list(map(lagged, formula.columns)) == [("x", 1), ("a b", 2), ("item", 0)]
+    assert parse_formula(formula.render()) == formula
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,8 @@ def test_the_default_items_are_new(kind):
     own = pd.read_csv(ROOT / "resources" / f"garden_path_{kind}.tsv", sep="\t")
     assert own["sentence"].nunique() == 192
     assert set(own.groupby(["GP", "Cue", "Length"])["item"].nunique()) == {24}
-    authors = pd.concat(pd.read_excel(shared(f"garden-path/NPZ-{name}.xlsx")) for name in KINDS)
+    authors = pd.concat(
+        pd.read_excel(shared(f"garden-path/NPZ-{name}.xlsx"), engine="openpyxl") for name in KINDS
+    )
     assert not set(own["Noun"]) & set(authors["From"])
     assert not set(own["FirstVerb"]) & set(authors.query("Dependency == 'dobj'")["To"])

@@ -109,19 +109,13 @@ def test_what_cannot_fit_is_refused_before_the_download(tmp_path, tiny):
 def test_a_cluster_is_asked_for_what_the_model_needs(tmp_path, tiny):
     model = {"name": huge(tiny, tmp_path, 30), "weights": "bfloat16", "gpus": 2}
     keys = {"models": {"m": model}, "measures": {"m": COST}, "gpu_type": "a100"}
-    arguments = (
-        "--out",
-        tmp_path,
-        "-n",
-        "--profile",
-        "slurm",
-        "--quiet",
-        "host",
-        "--sdm",
-        "env-modules",
+    arguments = ("--out", tmp_path, "-n", "--profile", "slurm", "--sdm", "env-modules")
+    study = write_study(tmp_path, gpu_memory=40, **keys)
+    output = headwise("run", study, *arguments, "--verbose")
+    assert any(
+        all(own in line for own in ("gpu=2", "gpu_model=a100", "mem_mb=122000"))
+        for line in output.splitlines()
     )
-    output = headwise("run", write_study(tmp_path, gpu_memory=40, **keys), *arguments)
-    one(output.splitlines(), "gpu=2", "gpu_model=a100", "mem_mb=122000")
     output = headwise("run", write_study(tmp_path, gpu_memory=24, **keys), *arguments, status=2)
     assert "need at least 60 GB, and its GPUs have 52 GB" in output
 

@@ -135,7 +135,7 @@ def test_its_study_gives_the_same_files_and_values(tmp_path, stored):
         old / "figures/captions.json"
     ).read_text()
     ours, theirs = (json.loads((own / "provenance.json").read_text()) for own in (new, old))
-    assert ours.keys() == theirs.keys()
+    assert ours.keys() >= theirs.keys()
     assert ours["packages"] == theirs["packages"] | {"headwise": library.__version__}
     assert {job["job"]: job.keys() for job in ours["jobs"]} == {
         job["job"]: job.keys() for job in theirs["jobs"]

@@ -1,6 +1,7 @@
 """That mypy really sees the jobs, the models and the measures."""
 
 import sys
+from importlib.util import find_spec
 
 import pytest
 from support import ROOT, run
@@ -19,7 +20,8 @@ SLIPS = {
 
 
 def test_a_misspelt_field_fails_mypy(tmp_path):
-    pytest.importorskip("mypy", reason='needs the "lint" extra')
+    if not (find_spec("mypy") and find_spec("torch")):
+        pytest.skip('needs the "lint" extra')
     shadows = []
     for number, (path, (right, wrong, _)) in enumerate(SLIPS.items()):
         shadow = tmp_path / f"{number}.py"

@@ -14,13 +14,21 @@ MAX_CHARACTERS = 2000
 _TOKEN = re.compile(r"\s*(`[^`\n]+`|[^\W\d_][\w.]*|\d+|\|\||[~+\-*:/^()|,])")
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.]*")
 
+_LAG = re.compile(r"lag\s*\(\s*(`[^`]+`|[\w.]+)\s*(?:,\s*(\d)\s*)?\)")
+
 
 class FormulaError(ValueError):
     pass
 
 
+def lagged(column: str) -> tuple[str, int]:
+    """Return x and n of the column that stands for lag(x, n). Any other has the lag 0."""
+    match = _LAG.fullmatch(column)
+    return (match[1].strip("`"), int(match[2] or 1)) if match else (column, 0)
+
+
 def quote_name(name: str) -> str:
-    return name if _PLAIN_NAME.fullmatch(name) else f"`{name}`"
+    return name if _PLAIN_NAME.fullmatch(name) or _LAG.fullmatch(name) else f"`{name}`"
 
 
 @dataclass(frozen=True)
@@ -97,8 +105,9 @@ class Formula:
         return f"{self.response.render(name)} ~ {' + '.join(parts)}"
 
 
-def parse_formula(text: str) -> Formula:
-    return _Parser(text).formula()
+def parse_formula(text: str, spelled_as: Formula | None = None) -> Formula:
+    """A lag that `spelled_as` has too is named as it is there."""
+    return _Parser(text, spelled_as.columns if spelled_as else []).formula()
 
 
 def _columns(terms: Iterable[Term]) -> list[str]:
@@ -144,7 +153,8 @@ class _Part:
 class _Parser:
     """Recursive descent, with R's precedence: ^ then : then * and / then + and -."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, columns: list[str]) -> None:
+        self._text, self._lags = text, {lagged(column): column for column in columns}
         if len(text) > MAX_CHARACTERS:
             raise FormulaError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
         self._tokens: list[tuple[str, int]] = []
@@ -166,8 +176,8 @@ class _Parser:
         self._expect("~")
         part = self._sum()
         self._expect("")
-        if response.column != "value" or response.function == "poly":
-            raise FormulaError('the left side must be "value", or a function such as log(value)')
+        if response.function == "poly" or lagged(response.column)[1]:
+            raise FormulaError("the left side must be a name, or a function such as log(value)")
         if not part.terms and part.intercept is False:
             raise FormulaError("it has no fixed effect and no intercept")
         return Formula(response, tuple(part.terms), part.intercept is not False, tuple(part.random))
@@ -268,16 +278,28 @@ class _Parser:
             raise self._unexpected("a column name")
         return self._tokens.pop()[0].strip("`")
 
+    def _column(self) -> str:
+        """A lag counts as a column, named as it is first typed."""
+        start, name = self._tokens[-1][1], self._name()
+        if name != "lag" or not self._take("("):
+            return name
+        self._name()
+        if self._take(","):
+            self._small_number()
+        typed = self._text[start - 1 : self._tokens[-1][1]]
+        self._expect(")")
+        return self._lags.setdefault(lagged(typed), typed)
+
     def _variable(self) -> Variable:
-        name = self._name()
+        name = self._column()
         if not self._take("("):
             return Variable(name)
         if name not in FUNCTIONS:
             raise FormulaError(
-                f'the function "{name}" is not allowed; choose from {", ".join(FUNCTIONS)}, or '
-                "add the computed column to the table"
+                f'the function "{name}" is not allowed; choose from {", ".join(FUNCTIONS)}, lag, '
+                "or add the computed column to the table"
             )
-        column, degree = self._name(), 0
+        column, degree = self._column(), 0
         if name == "poly":
             self._expect(",")
             degree = self._small_number()

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from headwise.analyses.registry import AnyProcedure
+from headwise.stats.against_people import AGAINST_PEOPLE
 from headwise.stats.design import with_inputs
 from headwise.stats.fit import Fitting
 from headwise.stats.r_session import RSession
@@ -17,7 +18,7 @@ def analyse(data, settings, folder):
     with NamedTemporaryFile() as values:
         frame.to_parquet(values.name)
         rows = frame[["row"]].drop_duplicates()
-        return procedure.run(Path(values.name), rows, Path(folder)).model_dump()
+        return procedure.run([Path(values.name)], rows, Path(folder)).model_dump()
 
 
 def p_values(tables, settings):
@@ -40,3 +41,26 @@ def term_labels(formula):
     RSession()
     terms = r["terms"](r["as.formula"](formula))
     return list(r["attr"](terms, "term.labels")), bool(r["attr"](terms, "intercept")[0])
+
+
+def analyse_files(settings, values, rows, folder):
+    procedure = TypeAdapter(AnyProcedure).validate_json(settings)
+    return procedure.run(values, pd.read_parquet(rows), folder).model_dump()
+
+
+def null_gains(simulations):
+    """Return how often a predictor of noise is found to gain, with 20 readers of 100 words."""
+    r = RSession()
+    r.start(Path())
+    r.run(AGAINST_PEOPLE)
+    code = f"""set.seed(1); p <- replicate({simulations}, {{
+      data <- expand.grid(word = 1:100, person = 1:20)
+      data$value <- rnorm(100)[data$word] + rnorm(20)[data$person] + rnorm(2000)
+      data$x <- rnorm(100)[data$word]
+      data$.fold <- data$word %% 5
+      density <- function(model) held_out(data, function(d) lm(model, d))
+      gain <- density(value ~ x) - density(value ~ 1)
+      gain_test(gain, data[c("word", "person")])$p
+    }})"""
+    assert not r.run(code).error
+    return r.read("list(rate = mean(p < 0.05))")[0]["rate"][0]

@@ -3,6 +3,8 @@
 import atexit
 import os
 
+from snakemake.io import IOFile
+
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
@@ -42,7 +44,8 @@ def launch():
 
 
 def recorded(path):
-    params, inputs = workflow.persistence.params(path), workflow.persistence.input(path)
+    file = IOFile(path)
+    params, inputs = workflow.persistence.params(file), workflow.persistence.input(file)
     return Recorded(params, inputs) if params else None
 
 

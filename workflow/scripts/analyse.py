@@ -6,5 +6,6 @@ snakemake: Snakemake
 
 with running(Analyse, snakemake) as (job, folder):
     columns = read_parquet(folder / job.columns)
-    result = job.procedure.run(folder / job.values, columns, folder / job.folder)
+    values = [folder / file for file in job.reads()]
+    result = job.procedure.run(values, columns, folder / job.folder)
     result.write(folder / job.record)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
@@ -17,6 +18,7 @@ from headwise.typed import Typed
 if TYPE_CHECKING:
     from headwise.plan.analysis_check import AnalysisCheck
     from headwise.report.claims import Finding
+    from headwise.report.numbers import Table
     from headwise.study.schema import Analysis
 
 R = TypeVar("R", bound=Result)
@@ -64,9 +66,13 @@ class Procedure(Typed, ABC, Generic[R]):
     def files(self) -> list[str]:
         """What it writes beside its record."""
 
+    def reads(self, measures: Sequence[str]) -> list[str]:
+        return [f"{'heads' if self.per_head else 'measures'}/{name}.parquet" for name in measures]
+
     @abstractmethod
-    def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> R:
-        """`columns` has the rows that pass the table's conditions, with covariates and groups."""
+    def run(self, values: Sequence[Path], columns: pd.DataFrame, folder: Path) -> R:
+        """`values` are the files that it reads. `columns` has the rows that pass the table's
+        conditions, with covariates and groups."""
 
     @abstractmethod
     def result_in(self, folder: Path) -> R: ...
@@ -81,6 +87,10 @@ class Procedure(Typed, ABC, Generic[R]):
 
     def method_notes(self) -> list[str]:
         """Sentences that the method section needs once, however many analyses give them."""
+        return []
+
+    def tables(self, result: R) -> list[Table]:
+        """Those that stand beside its finding."""
         return []
 
     @abstractmethod

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from headwise.selection import follow_up_folder, select, with_columns
 from headwise.stats.design import with_inputs
 from headwise.stats.fit import FILES, Fitting, write_fit
 from headwise.stats.r_session import RSession
-from headwise.stats.results import Fit
+from headwise.stats.results import Family, Fit
 from headwise.tables import read_parquet
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class InR(Procedure[Fit]):
     env = "r"
     record = "fit.json"
 
-    family: Literal["gaussian", "binomial"] = "gaussian"
+    family: Family = "gaussian"
     of_classifier: bool = False
 
     @abstractmethod
@@ -42,8 +43,8 @@ class InR(Procedure[Fit]):
         folders = ["", *(f"{follow_up_folder(*part)}/" for part in self._parts())]
         return [folder + file for folder in folders for file in FILES]
 
-    def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> Fit:
-        data = select(with_columns(read_parquet(values), columns), self.where)
+    def run(self, values: Sequence[Path], columns: pd.DataFrame, folder: Path) -> Fit:
+        data = select(with_columns(read_parquet(values[0]), columns), self.where)
         data = with_inputs(data.astype(dict.fromkeys(self.levels, str)), self.of_classifier)
         progress, r = Progress(folder.name, 1 + len(self._parts()), "fits"), RSession()
 

@@ -4,14 +4,15 @@ from typing import Annotated
 
 from pydantic import Field
 
+from headwise.analyses.human import Human
 from headwise.analyses.regression import Regression
 from headwise.analyses.scan import Scan
 from headwise.analyses.welch import Welch
 from headwise.study.schema import Analysis
 
-AnyProcedure = Annotated[Welch | Scan | Regression, Field(discriminator="kind")]
+AnyProcedure = Annotated[Human | Welch | Scan | Regression, Field(discriminator="kind")]
 
 
 def kind_of(analysis: Analysis) -> type[Welch | Scan | Regression]:
-    """Return the first kind that the analysis's keys ask for."""
+    """Return the first kind that the keys of an analysis of a measure ask for."""
     return next(kind for kind in (Welch, Scan, Regression) if kind.is_asked_by(analysis))

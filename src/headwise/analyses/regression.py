@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 import pandas as pd
+from pydantic import Field
 
 from headwise.analyses.in_r import InR
 from headwise.files import replacing
@@ -37,6 +38,7 @@ class Regression(InR):
     kind: Literal["regression"] = "regression"
     simplify: bool = False
     by_item: bool = False
+    controls: list[str] = Field(default=[])
 
     @classmethod
     def is_asked_by(cls, analysis: Analysis) -> bool:
@@ -49,7 +51,7 @@ class Regression(InR):
             check.require_factor(column, formula, "follow_up")
         comparisons = check.comparisons(formula)
         if analysis.comparisons is None:
-            comparisons = [_within_its_partners(factor, factors, formula) for factor in factors]
+            comparisons = [within_its_partners(factor, factors, formula) for factor in factors]
         check.limit(comparisons)
         _check_terms(check, formula, data)
         _warn_of_empty_cells(check, [factor for factor in factors if factor in data], data)
@@ -94,7 +96,7 @@ class Regression(InR):
         ]
 
 
-def _within_its_partners(factor: str, factors: list[str], formula: Formula) -> Comparison:
+def within_its_partners(factor: str, factors: list[str], formula: Formula) -> Comparison:
     terms = [{variable.column for variable in term} for term in formula.fixed]
     partners = [b for b in factors if b != factor and any({factor, b} <= term for term in terms)]
     return Comparison(compare=factor, within=partners)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -80,10 +81,10 @@ class Scan(Procedure[ScanResult]):
     def files(self) -> list[str]:
         return ["heads.tsv"]
 
-    def run(self, values: Path, columns: pd.DataFrame, folder: Path) -> ScanResult:
+    def run(self, values: Sequence[Path], columns: pd.DataFrame, folder: Path) -> ScanResult:
         from headwise.stats.scan import scan_heads  # it needs scipy, which only its env has
 
-        tests, result = scan_heads(read_heads(values), columns, self)
+        tests, result = scan_heads(read_heads(values[0]), columns, self)
         write_tsv(tests, folder / "heads.tsv")
         return result
 

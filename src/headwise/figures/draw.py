@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from headwise.figures import specs, style
 from headwise.figures.alternatives import draw_alternatives
 from headwise.figures.heatmaps import draw_heatmap, draw_scan
+from headwise.figures.human import draw_human
 from headwise.figures.means import draw_loss, draw_means, draw_profile
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
@@ -53,6 +54,8 @@ def _draw(spec: specs.AnyFigure, folder: Path) -> Drawing:
             fits = dict(zip(spec.measures, map(Fit.read, files), strict=True))
             units = {_unit(fit, spec.measures[name]) for name, fit in fits.items() if fit.method}
             return draw_alternatives(fits, " or ".join(sorted(units)))
+        case specs.HumanFigure():
+            return draw_human(spec, files[0])
         case specs.LossFigure():
             return draw_loss(read_tsv(files[0], ("epoch", "loss")))
     assert_never(spec)

@@ -73,6 +73,18 @@ class AlternativesFigure(_Figure):
         return [f"fits/{name}/fit.json" for name in self.measures]
 
 
+class HumanFigure(_Figure):
+    kind: Literal["human"] = "human"
+    part: Literal["slopes", "relation", "gains", "effects", "items"]
+    analysis: str
+    response: str
+    labels: list[str]
+    """All of the study's text that it may show, for the choice of fonts."""
+
+    def reads(self) -> list[str]:
+        return [f"fits/{self.analysis}/fit.json"]
+
+
 class LossFigure(_Figure):
     kind: Literal["loss"] = "loss"
     models: list[str]
@@ -82,7 +94,7 @@ class LossFigure(_Figure):
 
 
 AnyFigure = Annotated[
-    MeansFigure | TokensFigure | ScanFigure | AlternativesFigure | LossFigure,
+    MeansFigure | TokensFigure | ScanFigure | AlternativesFigure | HumanFigure | LossFigure,
     Field(discriminator="kind"),
 ]
 

@@ -10,7 +10,7 @@ class Analyse(Job):
     script = "analyse"
 
     name: str
-    measure: str
+    measures: list[str]
     procedure: AnyProcedure
     columns: str
     """The rows that pass the table's conditions, with their covariates and groups."""
@@ -28,15 +28,11 @@ class Analyse(Job):
         return f"fits/{self.name}"
 
     @property
-    def values(self) -> str:
-        return f"{'heads' if self.procedure.per_head else 'measures'}/{self.measure}.parquet"
-
-    @property
     def record(self) -> str:
         return f"{self.folder}/{self.procedure.record}"
 
     def reads(self) -> list[str]:
-        return [self.values]
+        return self.procedure.reads(self.measures)
 
     def writes(self) -> list[str]:
         return [self.record, *(f"{self.folder}/{file}" for file in self.procedure.files())]

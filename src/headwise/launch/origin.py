@@ -35,7 +35,7 @@ class Origin(Typed):
             study=study.resolve(),
             relative=os.path.relpath(study.resolve(), folder.resolve()),
             table=saved.table,
-            sha256=list(saved.plan.sha256.values()),
+            sha256=list(saved.plan.sha256.values())[:2],
             models=[model.spec.revision for model in saved.plan.models.values()],
             revisions=[Revision(name=k[0], asked=k[1], commit=c) for k, c in revisions.items()],
         )

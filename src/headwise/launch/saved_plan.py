@@ -14,7 +14,16 @@ from headwise.tables import write_parquet
 from headwise.typed import Typed
 
 SAVED = "inputs/checked.json"
-_READERS = ("headwise", "snakemake", "transformers", "tokenizers", "pandas", "openpyxl", "chardet")
+_READERS = (
+    "headwise",
+    "snakemake",
+    "transformers",
+    "tokenizers",
+    "pandas",
+    "openpyxl",
+    "chardet",
+    "wordfreq",
+)
 
 
 class SavedPlan(Typed):
@@ -55,11 +64,15 @@ def current_plan(
     started = _state(study)
     checked = check_study(study, shard_size or INPUTS_PER_SHARD, revisions)
     keys = checked.design.file.study
-    named = [keys.stimuli.file, *(model.name for model in keys.models.values())]
+    named = [own.file for own in (keys.stimuli, *keys.human.values())]
+    named += [*(model.name for model in keys.models.values())]
     named += [f"{own.name}/{part}" for own in keys.models.values() for part in own.revisions or []]
-    watched = [checked.design.path, *(study.parent / Path(name).expanduser() for name in named)]
+    tables = [checked.design.path, *checked.design.human_files]
+    watched = [*tables, *(study.parent / Path(name).expanduser() for name in named)]
     # A file that was saved during the check must not pass for checked next time.
-    steady = started == _state(study) and file_sha256(watched[0]) in checked.plan.sha256.values()
+    steady = started == _state(study) and {*map(file_sha256, tables)} <= {
+        *checked.plan.sha256.values()
+    }
     saved = SavedPlan(
         plan=checked.plan,
         table=checked.design.path,
@@ -73,7 +86,8 @@ def current_plan(
 
 def _fingerprint(study: Path, watched: list[Path], shard_size: int | None) -> str:
     software = [code_digest(PACKAGE / "plan" / "study.py"), *map(version, _READERS)]
-    return digest([software, shard_size, [_state(path) for path in (study, *watched)]])
+    data = os.environ.get("HEADWISE_DATA")
+    return digest([software, shard_size, data, [_state(path) for path in (study, *watched)]])
 
 
 def _state(path: Path) -> list[object]:

@@ -13,6 +13,7 @@ from headwise.models.requests import Scoring, TokenScores
 from headwise.study.fields import Block, OneOrMore, Text, listed
 
 if TYPE_CHECKING:
+    from headwise.measures.answers import Answer
     from headwise.models.spec import ModelSpec, Numbers
     from headwise.plan.rows import Rows
     from headwise.plan.sentences import Reader, Sentence
@@ -45,7 +46,8 @@ class TokenMeasure(ForwardMeasure):
 class OfRegions(TokenMeasure):
     """Of one region, or of several, which are then the levels of a factor."""
 
-    region: Text | OneOrMore[Text] | None = None
+    # Left to choose, Pydantic would read one name from JSON as a list of one.
+    region: Annotated[Text | OneOrMore[Text] | None, Field(union_mode="left_to_right")] = None
     """Without it: the whole sentence, or in a table of words each row's own."""
 
     @property
@@ -173,6 +175,19 @@ class ScoredMeasure(TokenMeasure):
                 f"{window.overlap:,} tokens, each token once and each window with its start token."
             )
         return sentences + super().method(models)
+
+
+def require_words(sentence: Sentence, column: str) -> None:
+    if not sentence.knows_words(column):
+        advice = 'Mark them with regions or spaces, or use "per: token".'
+        sentence.refuse(column, f"is written without spaces, so its words are not known. {advice}")
+
+
+def scored_count(answer: Answer, per: str) -> int:
+    """Count the region's tokens that have a score, or the words that these belong to."""
+    (bits,), (tokens,), words = answer.numbers, answer.link.regions, answer.link.token_words
+    scored = [token for token in tokens if not np.isnan(bits[token])]
+    return len(scored) if per == "token" else len({words[t] for t in scored if words}) or 1
 
 
 def flag_unscored(sentence: Sentence, column: str, fate: str = MISSING) -> bool:

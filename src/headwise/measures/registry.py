@@ -13,6 +13,7 @@ from headwise.measures.entropy import Entropy
 from headwise.measures.likely_words import LikelyWords
 from headwise.measures.prediction import Prediction
 from headwise.measures.preference import Preference
+from headwise.measures.slor import Slor
 from headwise.measures.surprisal import Surprisal
 
 _Kinds = (
@@ -20,6 +21,7 @@ _Kinds = (
     | Preference
     | AttentionEntropy
     | Surprisal
+    | Slor
     | Entropy
     | Choice
     | LikelyWords

@@ -9,7 +9,13 @@ import pandas as pd
 from pydantic.json_schema import SkipJsonSchema
 
 from headwise.measures.answers import Answer, Answers, Question
-from headwise.measures.of_tokens import UNKNOWN, OfRegions, ScoredMeasure
+from headwise.measures.of_tokens import (
+    UNKNOWN,
+    OfRegions,
+    ScoredMeasure,
+    require_words,
+    scored_count,
+)
 
 if TYPE_CHECKING:
     from headwise.plan.rows import Rows
@@ -18,6 +24,8 @@ if TYPE_CHECKING:
 
 class Surprisal(OfRegions, ScoredMeasure):
     kind: Literal["surprisal"]
+    per: Literal["word", "token"] | None = None
+    """Divide the sum by the number of these."""
     of_words: SkipJsonSchema[bool] = False
     """Set by the check, where each row is one word."""
 
@@ -26,11 +34,11 @@ class Surprisal(OfRegions, ScoredMeasure):
     word_columns = ("word_number", "word", "word_pieces", "in_region")
 
     def unit(self) -> str:
-        return "Surprisal (bits)"
+        return f"Surprisal (bits{f' per {self.per}' * bool(self.per)})"
 
     def phrase(self) -> str:
         whole = "each word" if self.of_words else "the whole sentence"
-        return f"surprisal of {self.quoted() or whole}"
+        return f"surprisal{f' per {self.per}' * bool(self.per)} of {self.quoted() or whole}"
 
     def check_rows(self, rows: Rows) -> None:
         super().check_rows(rows)
@@ -47,11 +55,15 @@ class Surprisal(OfRegions, ScoredMeasure):
             tokens = sentence.tokens(column)
             sentence.count(f"pieces of {column}", len(tokens))
         self.check_scored(sentence, column)
+        if self.per == "word":
+            require_words(sentence, column)
         return Question([self.scores(sentence)], [tokens], sentence.listed_words())
 
     def value(self, answer: Answer) -> float:
         (bits,), (tokens,) = answer.numbers, answer.link.regions
-        return np.nan if np.isnan(bits[tokens]).all() else self.total(bits, tokens)
+        if np.isnan(bits[tokens]).all():
+            return np.nan
+        return self.total(bits, tokens) / (scored_count(answer, self.per) if self.per else 1)
 
     def words(self, answers: Answers) -> pd.DataFrame:
         """A word with an unscored token, or with no token of its own, is always missing."""

@@ -4,8 +4,10 @@ import pandas as pd
 
 from headwise.analyses.registry import kind_of
 from headwise.formula import Formula
+from headwise.human.join import People
 from headwise.plan.analysis_check import AnalysisCheck
 from headwise.plan.design import RESERVED, Design
+from headwise.plan.human import HUMAN_KEYS, plan_human
 from headwise.plan.measures import CheckedMeasure
 from headwise.plan.model_numbers import is_number, values_of
 from headwise.plan.plan import PlannedAnalysis
@@ -20,9 +22,16 @@ FEW_VALUES = 5
 
 
 def plan_analysis(
-    design: Design, name: str, measures: dict[str, CheckedMeasure]
+    design: Design, name: str, measures: dict[str, CheckedMeasure], people: People
 ) -> PlannedAnalysis | None:
     analysis = design.file.study.analyses[name]
+    if not analysis.measure:
+        return plan_human(design, name, measures, people)
+    for unused in analysis.model_fields_set & set(HUMAN_KEYS):
+        message = 'belongs to an analysis whose response is a column. Remove it, or "measure".'
+        design.file.error(("analyses", name, unused), message)
+    if analysis.family == "ordinal":
+        design.file.error(("analyses", name, "family"), "a measure is no rating. Remove this key.")
     checker, kind = AnalysisCheck(design, name, analysis), kind_of(analysis)
     key = checker.key
     design.file.entry("measures", analysis.measure, (*key, "measure"))
@@ -72,6 +81,7 @@ def plan_analysis(
     return PlannedAnalysis(
         procedure=kind.plan(checker, formula, data),
         measure=analysis.measure,
+        measures=[analysis.measure],
         columns=design.store("columns", extra.drop(columns=QUESTION)),
         where=analysis.where,
         title=analysis.title,

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import pandas as pd
 
-from headwise.formula import Formula, FormulaError, parse_formula
+from headwise.formula import Formula, FormulaError, lagged, parse_formula
 from headwise.plan.design import Design
 from headwise.plan.measures import CheckedMeasure
 from headwise.problems import suggest
 from headwise.stats.design import numbered
-from headwise.stats.results import Comparison
+from headwise.stats.results import Comparison, Family
 from headwise.stimuli.grid import fold
 from headwise.stimuli.table import match_level
 from headwise.study.fields import Weights
@@ -39,7 +38,7 @@ class AnalysisCheck:
         return "analyses", self.name
 
     @property
-    def family(self) -> Literal["gaussian", "binomial"]:
+    def family(self) -> Family:
         return self.analysis.family or ("binomial" if self.measure.measure.binary else "gaussian")
 
     def error(self, key: str, message: str) -> None:
@@ -50,14 +49,22 @@ class AnalysisCheck:
         self.cautions.append(message)
         self.design.file.warn(self.key, message)
 
-    def typed_formula(self) -> Formula | None:
-        if not self.analysis.formula:
+    def typed_formula(self, key: str = "formula", like: Formula | None = None) -> Formula | None:
+        if not (text := getattr(self.analysis, key)):
             self.error("", '"formula" is missing. Add one, such as value ~ A + (1 | item).')
             return None
         try:
-            formula = parse_formula(self.analysis.formula)
+            formula = parse_formula(text, like)
         except FormulaError as error:
-            self.error("formula", f"{error}.")
+            self.error(key, f"{error}.")
+            return None
+        has_lag = any(lagged(column)[1] for column in formula.columns)
+        if self.analysis.measure and (formula.response.column != "value" or has_lag):
+            self.error(
+                key,
+                'the left side must be "value", or a function such as log(value), and there can be '
+                'no lag(). To predict a column from measures, remove "measure".',
+            )
             return None
         # The item column's own name will do for "item".
         item, factors = fold(":".join(self.design.file.study.columns.item)), self.design.factors

@@ -47,6 +47,7 @@ class Design:
     """Where a row is one word: its text, and its number there from 1."""
     contexts: dict[int, str] = field(default_factory=dict)
     fillers: set[int] = field(default_factory=set)
+    human_files: list[Path] = field(default_factory=list)
 
     @property
     def factors(self) -> list[str]:
@@ -70,7 +71,11 @@ class Design:
         frame = self.frame.assign(sentence=self.table.column(word)) if word else self.frame.copy()
         if self.contexts and not word:
             frame.insert(frame.shape[1] - 1, "(context)", frame.index.map(self.contexts).fillna(""))
-        return frame.reset_index()
+        # The table may have a row for each participant too.
+        has_responses = any(not own.measure for own in self.file.study.analyses.values())
+        places = pd.Series(list(map(self.word_places.get, frame.index)), frame.index)
+        again = frame.assign(place=places).duplicated() & has_responses
+        return frame[~again].reset_index()
 
     def store(self, kind: str, frame: pd.DataFrame) -> str:
         """Name a job's input after its content, so that a job reruns just when that changes."""
@@ -165,7 +170,7 @@ def design_from_grid(file: StudyFile, grid: Grid, path: Path) -> Design:
     study, columns = file.study, file.study.columns
     texts = [*columns.parts, *filter(None, [columns.context])]
     table = build_table(grid, str(path), wanted_columns(study), file.findings, texts)
-    table = expand_versions(file, table)
+    table = expand_versions(file, table.only(study.stimuli.where) if study.stimuli.where else table)
     index = pd.RangeIndex(1, len(table.raw) + 1, name="row")
     design = Design(file, table, path, pd.DataFrame(index=index))
     if study.fillers and (fillers := design.rows_where(study.fillers, ("fillers",))) is not None:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from headwise.analyses.human import Human
 from headwise.figures.specs import (
     AlternativesFigure,
     AnyFigure,
+    HumanFigure,
     LossFigure,
     Matrix,
     MeansFigure,
@@ -66,6 +68,28 @@ def _always_drawn(
             )
             yield f"{main}_alternatives", compared
     for name, analysis in analyses.items():
+        if isinstance(own := analysis.procedure, Human):
+            labels = [
+                own.formula,
+                *own.runs,
+                *(text for each in own.levels.values() for text in each),
+            ]
+            labels += [
+                text
+                for cell in (own.effects.cells if own.effects else [])
+                for text in cell.values()
+            ]
+            for part in own.figures():
+                yield (
+                    f"{name}_{part}",
+                    HumanFigure(
+                        part=part,
+                        analysis=name,
+                        response=own.response_label(),
+                        labels=labels,
+                        section=analysis.section,
+                    ),
+                )
         if analysis.procedure.per_head:
             scanned = ScanFigure(
                 name=analysis.measure,
@@ -84,7 +108,11 @@ def _varying(measure: CheckedMeasure) -> list[str]:
 
 def _default_figures(design: Design, measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
     figures = {}
+    analyses = design.file.study.analyses.values()
+    only_predict = bool(analyses) and not any(own.measure for own in analyses)
     for name, measure in measures.items():
+        if only_predict and (design.word_places or not _varying(measure)):
+            continue  # its one mean would say nothing
         traits, factors = measure.measure, _varying(measure)
         if traits.of_classifier:
             figures[f"{name}_by_epoch"] = Figure(kind="lines", measure=name, by=["epoch", "model"])

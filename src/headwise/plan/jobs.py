@@ -24,7 +24,7 @@ def plan_jobs(plan: Plan, device: Device) -> list[Job]:
             jobs.append(Words(name=name, planned=planned))
         jobs.append(Values(name=name, planned=planned))
     jobs += [
-        Analyse(name=name, measure=own.measure, procedure=own.procedure, columns=own.columns)
+        Analyse(name=name, measures=own.measures, procedure=own.procedure, columns=own.columns)
         for name, own in plan.analyses.items()
     ]
     figures = DrawFigures(figures=plan.figures)

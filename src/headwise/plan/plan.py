@@ -76,6 +76,9 @@ class PlannedTraining(Typed):
 class PlannedAnalysis(Typed):
     procedure: AnyProcedure
     measure: str
+    """Its response, if that is a measure."""
+    measures: list[str]
+    """All that it reads."""
     columns: str
     where: dict[str, list[str]]
     title: str | None
@@ -101,7 +104,7 @@ class Plan(Typed):
     published: Published | None
     warnings: list[Problem]
     sha256: dict[str, str]
-    """Of the study file and of its table."""
+    """Of the study file, its stimuli and then its human tables."""
     versions: dict[str, str]
 
     def revisions(self) -> Revisions:

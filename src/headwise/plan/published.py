@@ -1,5 +1,6 @@
 """Check that each published result names something that the study computes."""
 
+from headwise.analyses.human import Human
 from headwise.analyses.registry import AnyProcedure
 from headwise.plan.design import Design
 from headwise.plan.measures import CheckedMeasure
@@ -44,6 +45,21 @@ def _spell_cell(design: Design, cell: dict[str, str], levels: Where, key: Key) -
 
 
 def _check_test(design: Design, result: PublishedResult, procedure: AnyProcedure, key: Key) -> None:
+    if isinstance(procedure, Human):
+        model = result.within.pop("model", "")
+        if not (model in procedure.runs or (not model and len(procedure.runs) == 1)):
+            design.file.error(
+                key, f'name its model under "within". {suggest(model, procedure.runs)}'
+            )
+        if result.gain and not procedure.baseline:
+            design.file.error(key, f'{result.analysis} has no "baseline", and so no gain.')
+        if not result.gain:
+            _check_test(design, result, procedure.regression, key)
+        result.within["model"] = model or next(iter(procedure.runs))
+        return
+    if result.gain:
+        design.file.error(key, f'{result.analysis} has no "baseline", and so no gain.')
+        return
     within = result.within
     result.within = _spell_cell(design, within, procedure.levels, (*key, "within"))
     if result.contrast:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from headwise.human.frequency import bits_of, zipf_of
 from headwise.plan.design import Design
 from headwise.stimuli.grid import fold
 from headwise.stimuli.regions import (
@@ -134,6 +135,18 @@ class Rows:
             return None
         self.labels = dict(zip(self.numbers, cells.loc[self.numbers], strict=True))
         return cells.loc[self.numbers]
+
+    def label_by_frequency(self) -> None:
+        """Have each row's link carry the bits of its sentence's words, each taken on its own."""
+        design, sentences = self.design, self.sentences
+        spans = {
+            row: split_words(text, design.marked.get(row, ())) for row, text in sentences.items()
+        }
+        words = {row: [sentences[row][w.start : w.end] for w in own] for row, own in spans.items()}
+        zipf = zipf_of({word for own in words.values() for word in own}, design.file, self.key)
+        self.labels = {
+            row: repr(sum(bits_of(w, zipf[w]) for w in own)) for row, own in words.items()
+        }
 
     def _filled(self, column: str, key: Key) -> dict[int, str]:
         if not self.design.require(column, key):

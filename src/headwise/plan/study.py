@@ -6,6 +6,7 @@ from pathlib import Path
 
 from headwise.figures.specs import TokensFigure
 from headwise.files import file_sha256
+from headwise.human.join import People
 from headwise.models.requests import AttentionMatrix
 from headwise.plan.analyses import check_alternatives, plan_analysis
 from headwise.plan.design import Design, read_design
@@ -42,7 +43,9 @@ def check_study(
         if error.problems != findings.errors:
             findings.absorb(error)
         raise InputError(findings.errors) from None
-    checked.plan.sha256 = {own.name: file_sha256(own) for own in (path, checked.design.path)}
+    for own in dict.fromkeys([path, checked.design.path, *checked.design.human_files]):
+        name = own.name if own.name not in checked.plan.sha256 else f"{own.parent.name}/{own.name}"
+        checked.plan.sha256[name] = file_sha256(own)
     checked.plan.versions = {
         **{name: version(name) for name in ("headwise", "snakemake", "tokenizers")},
         "transformers (tokenizing)": version("transformers"),
@@ -69,7 +72,8 @@ def check_design(
     measures = {name: own for name, own in located.items() if own}
     for own in measures.values():
         ask_models(own, cards, dumps)
-    attempted = {name: plan_analysis(design, name, measures) for name in study.analyses}
+    people = People(design)
+    attempted = {name: plan_analysis(design, name, measures, people) for name in study.analyses}
     analyses = {name: own for name, own in attempted.items() if own}
     check_alternatives(design, analyses)
     figures = plan_figures(design, measures, analyses, dumps)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from headwise.problems import counted
 from headwise.report.numbers import (
+    Table,
     by_item_statement,
     omnibus_statement,
     p_statement,
@@ -35,6 +37,7 @@ class Finding:
     other: list[str] = field(default_factory=list)
     """Tests that were not significant."""
     doubts: list[str] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
 
     def add(self, test: Test, text: str) -> None:
         (self.effects if test.significant else self.other).append(text)
@@ -44,8 +47,10 @@ class Finding:
 class Telling:
     finding: Finding
     fit: Fit
-    procedure: Procedure[Fit]
+    procedure: Procedure[Any]
     quantity: str
+    slopes: Mapping[str, str] = field(default_factory=dict)
+    """Terms in a plainer unit than their estimates have."""
 
     def tell(self) -> None:
         terms = [test for test in self.fit.coefficients if test.term != "(Intercept)"]
@@ -63,6 +68,11 @@ class Telling:
             self.finding.omnibus.append(text + self._beside(whole))
         for test in filter(_offered, tests):
             claim = self._claim(test) if test.significant else _no_claim(test)
+            claim = (
+                f"{claim.partition(': per unit')[0]}, at {self.slopes[test.term]}"
+                if test.term in self.slopes
+                else claim
+            )
             self._add(test, f"{claim} ({test_statement(test)}).")
         if unseen := [test.term for test in tests if "not_testable" in test.flags]:
             self.finding.other.append(f"Not testable: {', '.join(unseen)}.")

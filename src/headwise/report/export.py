@@ -6,8 +6,9 @@ from datetime import datetime
 import pandas as pd
 
 from headwise.files import PathLike, replacing
+from headwise.report.numbers import Table
 from headwise.report.results import Results
-from headwise.report.tables import Table, coefficient_table, contrast_table, omnibus_table
+from headwise.report.tables import coefficient_table, contrast_table, omnibus_table
 from headwise.stats.results import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS, OMNIBUS_COLUMNS
 
 _LATEX = {
@@ -35,6 +36,8 @@ def latex_tables(results: Results) -> str:
         for table in (omnibus_table(fit), coefficient_table(fit), contrast_table(fit)):
             if table.rows:
                 parts.append(_latex_table(table, f"{name}: {table.caption} {notes}".strip()))
+    for name, (procedure, result) in results.analyses.items():
+        parts += [_latex_table(own, f"{name}: {own.caption}") for own in procedure.tables(result)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -33,13 +33,16 @@ def findings(results: Results, section: str | None) -> list[Finding]:
 
 def _finding(results: Results, name: str) -> Finding:
     analysis, (procedure, result) = results.plan.analyses[name], results.analyses[name]
-    planned = results.plan.measures[analysis.measure]
-    measure, where = planned.measure, {"model": planned.levels["model"]} | analysis.where
-    phrase = measure.phrase_without_head() if procedure.per_head else measure.phrase()
-    finding = Finding(analysis.title or name, f"{phrase}; {describe_where(where)}")
+    finding, quantity = Finding(analysis.title or name), procedure.parsed.response.column
+    if analysis.measure:
+        planned = results.plan.measures[analysis.measure]
+        measure, where = planned.measure, {"model": planned.levels["model"]} | analysis.where
+        phrase = measure.phrase_without_head() if procedure.per_head else measure.phrase()
+        finding.subject, quantity = f"{phrase}; {describe_where(where)}", measure.quantity
     finding.doubts = _doubts(results, name)
     if result.status == "ok":
-        procedure.tell(result, finding, measure.quantity)
+        procedure.tell(result, finding, quantity)
+        finding.tables = procedure.tables(result)
     return finding
 
 
@@ -58,8 +61,10 @@ def _doubts(results: Results, name: str) -> list[str]:
 
 def _of_one_seed(results: Results, name: str) -> bool:
     analysis = results.plan.analyses[name]
-    levels = results.plan.measures[analysis.measure].levels | analysis.procedure.where
-    return len(levels.get("seed", [])) == 1 and levels["epoch"] != ["0"]
+    each = (
+        results.plan.measures[own].levels | analysis.procedure.where for own in analysis.measures
+    )
+    return any(len(levels.get("seed", [])) == 1 and levels["epoch"] != ["0"] for levels in each)
 
 
 def _survival(names: list[str], results: Results) -> Finding:

@@ -22,6 +22,8 @@ _WORKS = {
     "mixed effects models. Journal of Statistical Software 82(13).",
     "blme": "Chung, Rabe-Hesketh, Dorie, Gelman & Liu (2013). A nondegenerate penalized likelihood "
     "estimator for variance parameters in multilevel models. Psychometrika 78(4), 685–709.",
+    "package ordinal": "Christensen. ordinal: Regression models for ordinal data. R package.",
+    "wordfreq": "Speer (2022). rspeer/wordfreq: v3.0. Zenodo.",
     "emmeans": "Lenth. emmeans: Estimated marginal means, aka least-squares means. R package.",
     "scikit-learn": "Pedregosa et al. (2011). Scikit-learn: Machine learning in Python. JMLR 12.",
 }

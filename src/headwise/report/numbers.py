@@ -1,10 +1,21 @@
 """Numbers as a results section prints them."""
 
 import math
+from dataclasses import dataclass, field
 
 from headwise.stats.results import Contrast, Omnibus, Test
 
 BLANK = "–"
+
+
+@dataclass
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    numeric: range
+    """The columns that are aligned to the right."""
+    caption: str = ""
+    strong: set[int] = field(default_factory=set)
 
 
 def number(value: float | None, places: int = 2) -> str:

@@ -42,9 +42,9 @@ def render_page(results: Results) -> str:
         works=works_to_cite(method),
         tables=tables,
         residuals={
-            file.parent.name: base64.b64encode(file.read_bytes()).decode()
+            name: base64.b64encode(file.read_bytes()).decode()
             for name, fit in results.fits.items()
-            if fit.coefficients and (file := results.folder / "fits" / name / RESIDUALS)
+            if fit.coefficients and (file := results.folder / "fits" / name / RESIDUALS).is_file()
         },
         describe_cell=describe_cell,
     )
@@ -69,7 +69,7 @@ def _figures(folder: Path) -> list[Shown]:
 
 def _section(results: Results, name: str | None, figures: list[Shown]) -> Json:
     plan = results.plan
-    users = [(own.measure, own.section) for own in plan.analyses.values()]
+    users = [(used, own.section) for own in plan.analyses.values() for used in own.measures]
     analysed = {measure for measure, _ in users}
     listed = (own for own in plan.figures.values() if isinstance(own, MeansFigure | TokensFigure))
     users += [(own.name, own.section) for own in listed]
@@ -90,7 +90,9 @@ def _section(results: Results, name: str | None, figures: list[Shown]) -> Json:
         "accuracy": [tables.accuracy_table(results, k) for k, m in here.items() if m.of_classifier],
         "word_lists": [tables.word_list(results, key) for key in listing],
         "figures": [figure for figure in figures if figure.section == name],
-        "fits": [key for key in results.fits if plan.analyses[key].section == name],
+        "fits": [
+            key for key in results.fits if plan.analyses[key.partition("/")[0]].section == name
+        ],
         "means": list(means.values()),
     }
 

@@ -28,7 +28,12 @@ class Results:
             name: (own.procedure, own.procedure.result_in(folder / "fits" / name))
             for name, own in plan.analyses.items()
         }
-        self.fits = {name: own for name, (_, own) in self.analyses.items() if isinstance(own, Fit)}
+        self.fits = {
+            f"{name}/{inside}".rstrip("/"): fit
+            for name, (_, own) in self.analyses.items()
+            for inside, fit in own.fits().items()
+        }
+        """By their folders under fits/."""
         self.jobs = {
             path.removesuffix(".json"): Notes(**read_json(folder / path)) for path in notes
         }
@@ -42,7 +47,7 @@ class Results:
 
     @cached_property
     def reproduction(self) -> pd.DataFrame:
-        return reproduce(self.plan, self.fits, self.folder)
+        return reproduce(self.plan, {n: own for n, (_, own) in self.analyses.items()}, self.folder)
 
     @cached_property
     def accuracy_tests(self) -> pd.DataFrame:

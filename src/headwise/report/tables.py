@@ -1,29 +1,18 @@
 """The report's tables, as text cells that the page and the LaTeX file share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import pandas as pd
 
 from headwise.measures.sources import PlannedMeasure
 from headwise.plan.plan import Plan
-from headwise.report.numbers import BLANK, degrees, number, p_value, places_for
+from headwise.report.numbers import BLANK, Table, degrees, number, p_value, places_for
 from headwise.report.results import Results
 from headwise.selection import sort_by_levels
 from headwise.stats.results import ALPHA, Fit, Test
 from headwise.tables import read_parquet, read_tsv
 
 MOST_ROWS = 200
-
-
-@dataclass
-class Table:
-    header: list[str]
-    rows: list[list[str]]
-    numeric: range
-    """The columns that are aligned to the right."""
-    caption: str = ""
-    strong: set[int] = field(default_factory=set)
 
 
 def _numbers(test: Test) -> list[str]:

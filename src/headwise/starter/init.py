@@ -16,7 +16,7 @@ from headwise.stimuli.reading import read_grid
 from headwise.stimuli.table import build_table
 from headwise.study.json_schema import editor_schema
 from headwise.study.models import Model
-from headwise.study.schema import Source
+from headwise.study.sources import Source
 from headwise.tokens.model_card import describe_model
 
 DEFAULT_MODEL = "openai-community/gpt2"

@@ -10,6 +10,8 @@ from headwise.formula import Formula
 INPUT = " input"
 QUESTION = " question"
 """As INPUT, but of the whole sentence, whatever part of it decides the value."""
+FOLD, STIMULUS, PERSON = FOR_R = ".fold", ".stimulus", ".person"
+"""Numbers of a human row, which go into data.csv as they are."""
 FEWEST_JOINED_UNITS = 5
 
 Group = tuple[str, ...]

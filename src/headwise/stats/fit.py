@@ -16,7 +16,7 @@ from headwise.formula import Formula
 from headwise.selection import Where, describe_cell
 from headwise.stats.cautions import DELICATE, in_plain_words
 from headwise.stats.cells import count_cells, describe_weak_cells
-from headwise.stats.design import INPUT, inert_factors, join_by_input, numbered, units_of
+from headwise.stats.design import FOR_R, INPUT, inert_factors, join_by_input, numbered, units_of
 from headwise.stats.r_script import RScript, r_string, string_vector
 from headwise.stats.r_session import Attempt, RSession
 from headwise.stats.results import (
@@ -102,6 +102,7 @@ class Fitting:
         self.data, self.fit.n = rows, len(rows)
         added = {f".unit{n}": own.loc[rows.index] for n, own in enumerate(self.units.values(), 1)}
         table = RScript(self.formula, self.declared).data(rows)
+        added |= {name: rows[name] for name in rows if name in FOR_R}
         table = table.assign(**added, **{".input": rows[INPUT]})
         write_text(
             table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC), self.folder / "data.csv"

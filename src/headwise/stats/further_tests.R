@@ -19,13 +19,30 @@ prepare_tests <- function(fit, units, input, report_by_item = FALSE, bound = NA)
   )
 }
 
+# An ordinal fit's tests, on the frame of a linear fit to the same ratings, which is tested by item.
+prepare_ordinal <- function(fit, linear, ...) {
+  made <- prepare_tests(linear, ...)
+  terms <- names(made$kept)[-1]
+  made$kept <- c(made$kept[1] * 0, fit$beta[terms])
+  made$covariance <- diag(length(made$kept))
+  made$covariance[-1, -1] <- vcov(fit)[terms, terms]
+  made$sd <- NA
+  made
+}
+
+thresholds <- function(fit) {
+  list(term = names(fit$alpha), estimate = fit$alpha, se = sqrt(diag(vcov(fit)))[names(fit$alpha)])
+}
+
 # The fit's own test of the rows of `weights`: by t or z if there is one, and else by F.
 model_test <- function(made, weights) {
   fit <- made$fit
   k <- nrow(weights)
   estimate <- drop(weights %*% made$kept)
-  covariance <- weights %*% as.matrix(vcov(fit))[names(made$kept), names(made$kept)] %*% t(weights)
-  df <- if (is_logistic(fit)) Inf else if (inherits(fit, "lm")) fit$df.residual else NA
+  covariance <- made$covariance
+  if (is.null(covariance)) covariance <- as.matrix(vcov(fit))[names(made$kept), names(made$kept)]
+  covariance <- weights %*% covariance %*% t(weights)
+  df <- if (is_logistic(fit) || !is.null(made$covariance)) Inf else if (inherits(fit, "lm")) fit$df.residual else NA
   if (inherits(fit, "lmerModLmerTest")) df <- contest(fit, weights, joint = TRUE)$DenDF
   if (k == 1) {
     t <- estimate / sqrt(drop(covariance))
@@ -114,6 +131,7 @@ comparison_tests <- function(made, comparison, adjust) {
   raw <- summary(comparison, by = NULL, adjust = "none", infer = c(FALSE, TRUE))
   tests <- as.matrix(as.data.frame(unclass(raw))[ncol(raw) - 4:0])
   colnames(tests) <- c("estimate", "se", "df", "statistic", "p")
+  if (!is.null(made$covariance)) tests <- NULL
   table <- test_table(made, comparison@linfct[, !is.na(comparison@bhat), drop = FALSE], tests)
   adjusted <- lapply(table[c("p", "by_item_p")], p.adjust, adjust)
   cbind(table, p_adjusted = adjusted$p, by_item_p_adjusted = adjusted$by_item_p)

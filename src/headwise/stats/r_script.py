@@ -28,12 +28,14 @@ HEADER = """\
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 path <- file.path(dirname(gsub("~+~", " ", script[1], fixed = TRUE)), "data.csv")
 if (!file.exists(path)) path <- "data.csv"
+if (exists("path_of_part")) path <- path_of_part
 """
 # lme4 would skip its checks of convergence on large fits. Slopes are checked by the design instead.
 _CHECKS = (
     "calc.derivs = TRUE, check.conv.nobsmax = Inf, check.conv.nparmax = Inf, "
     'check.nobs.vs.nRE = "ignore"'
 )
+_NO_CHECKS = 'calc.derivs = FALSE, check.conv.singular = "ignore", check.nobs.vs.nRE = "ignore"'
 _PRIOR = """\
 # A normal prior with an SD of 3 on each cell's log-odds, whatever the coding.
 prior <- 9 * nrow(unique(x)) / ncol(x) * solve(crossprod(unique(x)))"""
@@ -48,11 +50,11 @@ for (round in 1:200) {{
   data$leverage <- leverage
 }}"""
 _SHOW = """\
-if (interactive()) plot_residuals(fit)
+if (interactive() && is.null(made$covariance)) plot_residuals(fit)
 print(omnibus_tests(made))
 tests <- coefficient_tests(made)
 print(tests)
-if (any(vapply(model.frame(fit)[-1], is.numeric, NA))) print(tests_at_mean(made))
+if (any(vapply(model.frame(made$fit)[-1], is.numeric, NA))) print(tests_at_mean(made))
 reported <- as.matrix(tests[c("estimate", "se", "df", "statistic", "p")])
 dimnames(reported) <- list(tests$term, c("Estimate", "Std. Error", "df", "statistic", "p"))
 print(reported, digits = 10)"""
@@ -89,7 +91,7 @@ class RScript:
         return names
 
     def r_name(self, column: str) -> str:
-        return self.names.get(column, column)
+        return "value" if column == self.formula.response.column else self.names.get(column, column)
 
     def study_names(self, term: str) -> str:
         """Return an R term with the study's own column names."""
@@ -128,6 +130,7 @@ class RScript:
 class RegressionScript(RScript):
     coding: str
     binomial: bool
+    ordinal: bool = False
     penalised: bool = False
     at: Mapping[str, float] = field(default_factory=dict)
     """The value of each covariate at which comparisons are made."""
@@ -145,8 +148,16 @@ class RegressionScript(RScript):
         return f"model.matrix(~ {formula.render_fixed(self.r_name)}, data)"
 
     def fit(self, formula: Formula) -> str:
-        lines, formula = self._numeric_slopes(formula)
-        text = formula.render(self.r_name)
+        lines, formula = self.numeric_slopes(formula)
+        return "\n".join([*lines, self.call(formula)])
+
+    def call(self, formula: Formula, to_predict: bool = False) -> str:
+        """A fit that is made only to predict needs no tests, and so none of their derivatives."""
+        text, lines = formula.render(self.r_name), []
+        checks = _NO_CHECKS if to_predict else _CHECKS
+        if self.ordinal:
+            kind, model = "clmm" if formula.random else "clm", text.partition("~")[2]
+            return f"fit <- ordinal::{kind}(ordered(value) ~{model}, data = data)"
         if self.penalised:
             lines += [
                 f"x <- {self.fixed_design(formula)}",
@@ -157,12 +168,14 @@ class RegressionScript(RScript):
         if not formula.random:
             call = f"glm({text}, binomial, data)" if self.binomial else f"lm({text}, data)"
         elif self.binomial:
-            control = f'control = glmerControl(optimizer = "bobyqa", {_CHECKS})'
+            control = f'control = glmerControl(optimizer = "bobyqa", {checks})'
             call = f"glmer({text}, data, binomial, {control})"
             if self.penalised:
                 lines.append(_PRIOR)
                 priors = "cov.prior = NULL, fixef.prior = normal(cov = prior)"
                 call = f"blme::bglmer({text}, data, binomial, {control}, {priors})"
+        elif to_predict:
+            call = f"lme4::lmer({text}, data, REML = FALSE, control = lmerControl({checks}))"
         else:
             call = f"lmer({text}, data, REML = TRUE, control = lmerControl({_CHECKS}))"
         return "\n".join([*lines, f"fit <- {call}"])
@@ -183,7 +196,7 @@ class RegressionScript(RScript):
 
         return list(product(*map(of, term)))
 
-    def _numeric_slopes(self, formula: Formula) -> tuple[list[str], Formula]:
+    def numeric_slopes(self, formula: Formula) -> tuple[list[str], Formula]:
         lines: dict[str, None] = {}
         random = []
         for effect in formula.random:
@@ -221,8 +234,9 @@ class RegressionScript(RScript):
             for n, own in enumerate(entry.weights.values(), 1)
         )
         method = f"list({', '.join(planned)})" if entry.weights else '"pairwise"'
+        fit = "made$fit" if self.ordinal else "fit"
         return (
-            f"comparison <- contrast(emmeans(fit, data = data, {', '.join(arguments)}), {method})"
+            f"comparison <- contrast(emmeans({fit}, data = data, {', '.join(arguments)}), {method})"
         )
 
     def up_to_fit(self, formula: Formula) -> str:

@@ -18,6 +18,11 @@ attempt <- function(code, scope) {
 }
 
 diagnose <- function(fit) {
+  if (inherits(fit, c("clm", "clmm"))) {
+    code <- if (inherits(fit, "clm")) fit$convergence$code else fit$optRes$convergence
+    flat <- inherits(try(vcov(fit), silent = TRUE), "try-error")
+    return(list(singular = FALSE, converged = all(code == 0) && !flat, largest_sd = 0))
+  }
   if (!inherits(fit, "merMod")) {
     return(list(singular = FALSE, converged = !isFALSE(fit$converged), largest_sd = 0))
   }
@@ -55,7 +60,7 @@ save_residuals <- function(fit, file) {
 }
 
 loaded_versions <- function() {
-  packages <- c("lme4", "lmerTest", "emmeans", "Matrix", intersect("blme", loadedNamespaces()))
+  packages <- c("lme4", "lmerTest", "emmeans", "Matrix", intersect(c("blme", "ordinal"), loadedNamespaces()))
   versions <- lapply(setNames(nm = packages), function(p) getNamespaceVersion(p)[[1]])
   c(list(R = as.character(getRversion())), versions)
 }

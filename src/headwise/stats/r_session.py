@@ -34,6 +34,10 @@ class RSession:
         robjects.globalenv["path"] = robjects.StrVector([str(folder / "data.csv")])
         self._r("scope <- new.env()")
 
+    def keep_between_fits(self, *names: str) -> None:
+        """Make variables that a fit can set with <<-, and a later one read."""
+        self._r("; ".join(f"{name} <- NULL" for name in names))
+
     def run(self, code: str) -> Attempt:
         result = _plain(self._r["attempt"](code, self._r["scope"]))
         return Attempt(result["said"], "".join(result["error"]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +26,12 @@ RESTRICTED = "assumes that the terms that are not estimable are zero"
 _FUNCTIONS: dict[str, Any] = {"log": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
 
 
-def regress(fitting: Fitting, asked: Regression) -> None:
+def regress(fitting: Fitting, asked: Regression) -> RegressionScript:
     declared = fitting.declared
     levels = {column: present_levels(fitting.data, column, declared) for column in declared}
-    typed = RegressionScript(fitting.formula, levels, asked.coding, fitting.binary)
+    typed = RegressionScript(
+        fitting.formula, levels, asked.coding, fitting.binary, asked.family == "ordinal"
+    )
     _refuse_unless_estimable(fitting, typed)
     formula = reduce_to_design(fitting) if asked.simplify else fitting.formula
     fitting.start(typed)
@@ -37,8 +40,11 @@ def regress(fitting: Fitting, asked: Regression) -> None:
     fitted = estimate(fitting, script, formula, asked.simplify)
 
     bound = "NA" if asked.equivalence is None else repr(asked.equivalence)
+    start = "prepare_tests(fit"
+    if script.ordinal:
+        start = f"prepare_ordinal(fit, lm(value ~ {fitted.render_fixed(script.r_name)}, data)"
     preparing = (
-        f"made <- prepare_tests(fit, units = {fitting.units_in_r()}, input = "
+        f"made <- {start}, units = {fitting.units_in_r()}, input = "
         f"as.integer(data$.input), report_by_item = {str(asked.by_item).upper()}, bound = {bound})"
     )
     kept = [
@@ -61,6 +67,19 @@ def regress(fitting: Fitting, asked: Regression) -> None:
         else:
             fitting.leave_untested(entry)
     trust.judge_regression(fitting, asked, levels, named)
+    if script.ordinal:
+        _thresholds(fitting)
+    return script
+
+
+def _thresholds(fitting: Fitting) -> None:
+    """They take the place of the intercept."""
+    found = pd.DataFrame(fitting.read("thresholds(fit)")).to_numpy()
+    fitting.fit.coefficients[:1] = []
+    fitting.fit.coefficients += [
+        Coefficient(term=term, estimate=estimate, se=se, meaning="a threshold between two ratings")
+        for term, estimate, se in found
+    ]
 
 
 def _refuse_unless_estimable(fitting: Fitting, script: RegressionScript) -> None:
@@ -85,6 +104,9 @@ def _is_separated(fitting: Fitting, script: RegressionScript, formula: Formula) 
 
 
 def _method(script: RegressionScript, formula: Formula, by_item: bool) -> str:
+    if script.ordinal:
+        kind = "mixed model (Laplace approximation)" if formula.random else "regression"
+        return f"cumulative logistic {kind} of the package ordinal, Wald z tests"
     if script.binomial and not formula.random:
         return "logistic regression" + " with Firth's penalty" * script.penalised + ", Wald z tests"
     if script.binomial:
@@ -155,7 +177,8 @@ def _at_mean(fitting: Fitting, script: RegressionScript, named: dict[str, Named]
 
     def moved(meaning: str) -> str:
         difference, at, held = meaning.partition(", at ")
-        return difference + at + ", ".join(means.get(part, part) for part in held.split(", "))
+        parts = re.split(r", (?!\d\))", held)  # not at the comma of a lag
+        return difference + at + ", ".join(means.get(part, part) for part in parts)
 
     if all(moved(own.meaning) == own.meaning for own in named.values()):
         return

@@ -9,7 +9,8 @@ import pandas as pd
 from headwise.measures.base import Measure
 from headwise.plan.plan import Plan
 from headwise.selection import describe_cell, describe_where, select
-from headwise.stats.results import Comparison, Fit, Test
+from headwise.stats.human_results import HumanResult
+from headwise.stats.results import Comparison, Fit, Result, Test
 from headwise.study.schema import PublishedResult
 from headwise.tables import read_parquet
 
@@ -22,15 +23,25 @@ NOT_COMPARED = "not compared"
 Row = tuple[str, str, str, str, str, str]
 
 
-def reproduce(plan: Plan, fits: Mapping[str, Fit], folder: Path) -> pd.DataFrame:
+def reproduce(plan: Plan, found: Mapping[str, Result], folder: Path) -> pd.DataFrame:
     rows: list[Row] = []
     for result in plan.published.results if plan.published else []:
         exact = bool(plan.published and plan.published.compare == "values")
         if name := result.analysis:
-            family = plan.analyses[name].procedure.comparison_with(
-                result.contrast or [], result.within
-            )
-            rows += _of_fit(result, name, fits[name], family, exact)
+            fit, within = found[name], dict(result.within)
+            if isinstance(fit, HumanResult):
+                model = within.pop("model")
+                name += f" ({model})" * bool(model)
+                if result.gain:
+                    gain = next((own.delta_loglik for own in fit.gains if own.model == model), None)
+                    verdict = judge(result.gain, gain, exact)
+                    rows.append((name, "", "gain", result.gain, _shown(gain), verdict))
+                    continue
+                fit = fit.by_model[model]
+            procedure = plan.analyses[result.analysis].procedure
+            family = procedure.comparison_with(result.contrast or [], within)
+            own = result.model_copy(update={"within": within})
+            rows += _of_fit(own, name, fit.fits()[""], family, exact)
         elif name := result.measure:
             values = read_parquet(folder / "measures" / f"{name}.parquet")
             rows += _of_measure(result, name, values, plan.measures[name].measure, exact)

@@ -28,6 +28,7 @@ Number = Annotated[
     float | None, AfterValidator(lambda value: value if math.isfinite(value or 0) else None)
 ]
 Adjustment = Literal["holm", "none"]
+Family = Literal["gaussian", "binomial", "ordinal"]
 
 
 class Comparison(Typed):
@@ -150,6 +151,10 @@ class Result(Typed):
     def failures(self) -> list[str]:
         return [self.reason] if self.status == "failed" else []
 
+    def fits(self) -> dict[str, "Fit"]:
+        """Each regression that it holds, by its folder inside that of the analysis."""
+        return {}
+
 
 class Fit(Result):
     asked: str
@@ -174,6 +179,9 @@ class Fit(Result):
     @property
     def logistic(self) -> bool:
         return "logistic" in self.method
+
+    def fits(self) -> dict[str, "Fit"]:
+        return {"": self}
 
     def failures(self) -> list[str]:
         return super().failures() + [text for part in self.follow_ups for text in part.failures()]

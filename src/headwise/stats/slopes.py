@@ -1,6 +1,7 @@
 """Which random slopes a design can identify, and which of them a formula lacks."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, islice
@@ -26,6 +27,8 @@ class Slopes:
     data: pd.DataFrame
     formula: Formula
     levels: Where
+    controls: Collection[str] = ()
+    """Columns whose own effects are not in question, and so need no slopes."""
 
     @cached_property
     def units(self) -> list[Group]:
@@ -96,7 +99,8 @@ class Slopes:
         return sentences
 
     def _fullest(self, group: Group) -> RandomEffect:
-        within = [term for term in self.formula.fixed if self.varies(term, group)]
+        asked = (t for t in self.formula.fixed if any(v.column not in self.controls for v in t))
+        within = [term for term in asked if self.varies(term, group)]
         effect = RandomEffect(tuple(sorted(within, key=len)), True, group, correlated=False)
         while self.saturates(effect):
             effect = replace(effect, slopes=effect.slopes[:-1])
@@ -147,7 +151,7 @@ class Slopes:
         """Whether an effect of these columns is tested against the residual, where that holds the
         variance of missing slopes."""
         term = tuple(map(Variable, sorted(columns)))
-        return bool(columns) and any(
+        return bool(columns - set(self.controls)) and any(
             self.varies(term, unit)
             and not any(
                 columns == {variable.column for variable in slope}
@@ -166,6 +170,8 @@ class Slopes:
             for unit, terms in self.missing.items()
         ]
 
-    def advice(self, binomial: bool) -> str:
+    def advice(self, binomial: bool, ordinal: bool = False) -> str:
+        if ordinal:
+            return f"Use {self.fullest.render().replace('||', '|')}, or go by the by-item test."
         keys = '"simplify: true"' + ("" if binomial else ' and "errors: by_item"')
         return f"Use {self.fullest.render()}, with {keys}."

@@ -36,7 +36,7 @@ def judge_regression(
     fitting: Fitting, asked: Regression, levels: Where, named: Mapping[str, Named]
 ) -> None:
     fit, typed = fitting.fit, Slopes(fitting.data, fitting.formula, levels)
-    slopes = Slopes(fitting.data, fitting.formula.without(*fitting.inert), levels)
+    slopes = Slopes(fitting.data, fitting.formula.without(*fitting.inert), levels, asked.controls)
     columns = {name: set(own.contrasted) for name, own in named.items()}
     for own in named.values():
         columns.setdefault(term_name(own.term), set(own.contrasted))
@@ -52,7 +52,7 @@ def judge_regression(
     faults += _flag_repeats(fitting, asked.by_item)
     faults += _flag_differences(fitting)
     if faults:
-        fitting.doubt(" ".join([*faults, slopes.advice(fitting.binary)]))
+        fitting.doubt(" ".join([*faults, slopes.advice(fitting.binary, asked.family == "ordinal")]))
     _flag_one_answer(fitting, asked.of_classifier, tests)
 
 

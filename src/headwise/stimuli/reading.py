@@ -7,7 +7,7 @@ from headwise.problems import refusal
 from headwise.stimuli.grid import MAX_BYTES, Grid
 from headwise.stimuli.text_file import read_text
 from headwise.stimuli.workbook import read_workbook
-from headwise.study.schema import Source
+from headwise.study.sources import Source
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

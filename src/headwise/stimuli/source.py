@@ -1,4 +1,4 @@
-"""Find the stimulus file, downloading it if the study says where from."""
+"""Find a table, downloading it if the study says where from."""
 
 import http.client
 import os
@@ -8,19 +8,22 @@ from pathlib import Path
 from headwise.cache import cache_folder
 from headwise.files import file_sha256, replacing
 from headwise.problems import refusal
-from headwise.study.schema import Source
+from headwise.study.sources import Source
 
 DOWNLOAD_SECONDS = 30
 
 
-def locate(source: Source, study_path: Path) -> Path:
-    path = _downloaded(source, study_path) if source.url else beside(study_path, source.file)
+def locate(source: Source, study_path: Path, place: str = "stimuli") -> Path:
+    path = _supplied(source) or beside(study_path, source.file)
+    if source.url and not _supplied(source):
+        path = _downloaded(source, study_path, place)
     if not path.is_file():
-        raise refusal(
-            str(study_path),
-            "stimuli",
-            f"there is no file {path}. The path counts from the study file's folder.",
-        )
+        message = f"there is no file {path}. The path counts from the study file's folder."
+        if source.obtain:
+            message = (
+                f"needs FOLDER/{source.file}, with HEADWISE_DATA=FOLDER. {source.obtain.strip()}"
+            )
+        raise refusal(str(study_path), place, message)
     if source.sha256 and (found := file_sha256(path)) != source.sha256:
         raise refusal(
             str(path),
@@ -34,10 +37,13 @@ def beside(study_path: Path, name: str) -> Path:
     return (study_path.parent / Path(name).expanduser()).resolve()
 
 
-def _downloaded(source: Source, study_path: Path) -> Path:
-    local = os.environ.get("HEADWISE_DATA")
-    if local and (copy := Path(local).expanduser() / source.file).is_file():
-        return copy.resolve()
+def _supplied(source: Source) -> Path | None:
+    local = (source.url or source.obtain) and os.environ.get("HEADWISE_DATA")
+    copy = Path(local).expanduser() / source.file if local else None
+    return copy.resolve() if copy and copy.is_file() else None
+
+
+def _downloaded(source: Source, study_path: Path, place: str) -> Path:
     cached = cache_folder() / "data" / str(source.sha256) / Path(source.file).name
     if cached.is_file():
         return cached
@@ -52,7 +58,7 @@ def _downloaded(source: Source, study_path: Path) -> Path:
     except (OSError, http.client.HTTPException) as error:
         raise refusal(
             str(study_path),
-            "stimuli.url",
+            f"{place}.url",
             f"cannot download {source.url} ({getattr(error, 'reason', error)}). Save a copy as "
             f"FOLDER/{source.file} and set HEADWISE_DATA=FOLDER.",
         ) from None

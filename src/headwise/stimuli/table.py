@@ -1,8 +1,9 @@
 """The stimulus table: text cells, each traceable to its spreadsheet row."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TypeVar
 
 import pandas as pd
@@ -69,6 +70,28 @@ class Table:
             _columns={},
         )
 
+    def only(self, where: Mapping[str, Sequence[str]]) -> "Table":
+        """Return the rows that a source's `where` asks for."""
+        keep = pd.Series(True, pd.RangeIndex(1, len(self.raw) + 1))
+        for name, wanted in where.items():
+            if not self.has(name):
+                raise refusal(self.file, "", f'"where" cannot be met: {self.lacks(name)}')
+            keep &= self.having(name, wanted)
+        self.findings.raise_errors()
+        if not keep.any():
+            raise refusal(self.file, "", 'no row meets all the conditions of "where". Loosen them.')
+        raw, lines = list(compress(self.raw, keep)), list(compress(self.lines, keep))
+        return replace(self, raw=raw, lines=lines, _columns={})
+
+    def having(self, name: str, wanted: Sequence[str]) -> pd.Series:
+        """Mark the rows with one of these values, each of which must occur."""
+        cells = self.column(name)
+        levels = list(cells.unique())
+        for text in (text for text in wanted if match_level(text, levels) is None):
+            message = f'no row has "{text}", which the study names. {suggest(text, levels[:200])}'
+            self.findings.error(self.file, f'column "{name}"', message)
+        return cells.isin([match_level(text, levels) for text in wanted])
+
     def put(self, name: str, cells: Sequence[str], sources: list[str] | None = None) -> None:
         """Add a column, which hides any of that name."""
         for position in self._positions(name):
@@ -99,7 +122,7 @@ class Table:
         if others:
             self.findings.error(self.file, "header", f'two columns are "{name}". Rename one.')
         if position not in self._columns:
-            self._columns[position] = self.raw_column(name).map(tidy).astype(object)
+            self._columns[position] = by_cell(self.raw_column(name), tidy).astype(object)
             for cells, say in (
                 (self.faults, self.findings.error),
                 (self.doubts, self.findings.warn),
@@ -134,26 +157,27 @@ class Table:
 
     def numbers(self, name: str, rows: Sequence[int], decimal: str | None) -> pd.Series:
         """An empty cell, or NA, is missing."""
-        cells = self.column(name).loc[list(rows)].str.replace("−", "-")
-        cells, mark = cells.mask(cells.isin(MISSING), ""), decimal or self._decimal_mark(name)
+        column, mark = self.column(name).loc[list(rows)], decimal or self._decimal_mark(name)
+        distinct = column[~column.isin(MISSING)].unique()
+        cells = pd.Series(distinct, distinct, dtype=object).str.replace("−", "-")
         point, thousands = (",", ".") if mark == "comma" else (".", ",")
         grouped = rf"[+-]?[1-9]\d{{0,2}}(?:[{thousands} ]\d{{3}})+(?:[{point}]\d*)?"
         plain = rf"[+-]?(?:\d+[{point}]?\d*|[{point}]\d+)(?:[eE][+-]?\d{{1,2}})?"
         valid = cells.str.fullmatch(f"(?:{grouped}|{plain})").astype(bool)
-        faulty = cells[~valid & (cells != "")]
+        faulty = column[column.isin(cells.index[~valid])]
         for row, cell in zip(faulty.index, faulty, strict=True):
             advice = 'Correct it, or leave the row out with "where".'
             self.error(name, f'"{cell}" is not a number with a decimal {mark}. {advice}', [row])
         digits = cells[valid].str.replace(f"[{thousands} ]", "", regex=True).str.replace(point, ".")
-        return digits.map(float).astype(float).reindex(cells.index)
+        return column.map(digits.map(float)).astype(float)
 
     def _decimal_mark(self, name: str) -> str:
         """It is judged by the whole column, so that no choice of rows changes a number."""
-        cells = self.column(name)
+        cells = self.column(name).drop_duplicates()
         marked = cells[cells.str.contains("[.,]") & cells.str.fullmatch(_NUMBER)]
         if marked.empty or (mark := _evident_mark(marked)):
             return "point" if marked.empty else mark
-        others = (self.raw_column(own).str.strip() for own in self.names)
+        others = (self.raw_column(own).drop_duplicates().str.strip() for own in self.names)
         commas = any(looks_numeric(own) and _evident_mark(own) == "comma" for own in others)
         # 1.234 is a decimal, except in the files of countries that group with points.
         if commas or self.delimiter == "semicolon" or marked.str.contains(",").any():
@@ -176,7 +200,14 @@ def _evident_mark(cells: pd.Series) -> str:
 
 def looks_numeric(cells: pd.Series) -> bool:
     present = cells[~cells.isin(MISSING)]
-    return bool(len(present) and present.str.fullmatch(_NUMBER).mean() > 0.5)
+    return bool(
+        len(present) and by_cell(present, re.compile(_NUMBER).fullmatch).notna().mean() > 0.5
+    )
+
+
+def by_cell(cells: pd.Series, function: Callable[[str], object]) -> pd.Series:
+    """Call the function once for each distinct cell, of which a table of trials has few."""
+    return cells.map({cell: function(cell) for cell in cells.unique()})
 
 
 def match_level(text: str, levels: Collection[str]) -> str | None:
@@ -198,7 +229,7 @@ def build_table(
     width, raw, lines = named[-1] + 1 if is_text else len(header), [], []
     numbers = grid.lines or range(1, len(grid.rows) + 1)
     for line, row in zip(numbers[start + 1 :], grid.rows[start + 1 :], strict=True):
-        cells = row + [""] * (len(header) - len(row))
+        cells = row if len(row) >= len(header) else row + [""] * (len(header) - len(row))
         if not any(cells[position].strip() for position in named):
             continue
         if grid.delimiter and "".join(cells[width:]).strip():
@@ -209,10 +240,10 @@ def build_table(
                 f"{grid.delimiter}, or name every column (in R, add row.names = FALSE).",
                 [line],
             )
-        raw.append(cells[: len(header)])
+        raw.append(cells if len(cells) == len(header) else cells[: len(header)])
         lines.append(line)
     if not raw:
-        raise refusal(file, "", "has no rows of stimuli. It needs a header and a row per sentence.")
+        raise refusal(file, "", "has no rows. It needs a header, and rows below it.")
     for message, concerned in grid.warnings:
         findings.warn(file, "", message, concerned)
     used = set(lines) if grid.faults or grid.doubts else ()

@@ -9,8 +9,9 @@ from typing import Any
 import chardet
 
 from headwise.problems import refusal
+from headwise.stimuli import pcibex
 from headwise.stimuli.grid import HEADER_WITHIN_ROWS, MAX_BYTES, Grid
-from headwise.study.schema import Source
+from headwise.study.sources import Source
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ","}
 # Those in which spreadsheets and editors save.
@@ -38,6 +39,8 @@ def read_text(data: bytes, file: str, source: Source, wanted: Collection[str]) -
             "stimuli: {file: …, encoding: cp1252} (or cp949, mac_roman, …).",
         ) from None
     text = re.sub(r"\r\r?\n?", "\n", text.removeprefix("\ufeff")).rstrip("\x1a")
+    if pcibex.is_results_file(text):
+        return pcibex.read_results(text, file)
     text = re.sub(r'\A"?sep=[,;\t]"?\n', "\n", text)
     top = text.lstrip().split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
     if not source.delimiter and re.fullmatch(r'("[^"]*" )+"[^"]*"', top[0]):
@@ -51,12 +54,14 @@ def read_text(data: bytes, file: str, source: Source, wanted: Collection[str]) -
     likeliest = max(DELIMITERS, key=lambda name: (score(name), name == "comma"))
     name = source.delimiter or likeliest
     grid = _split(text, name, file, source.quotes)
+    if text.isascii() and not encoding.startswith("utf"):
+        encoding = "utf-8"  # which spells it alike
     grid.read_as = f"{name}-separated, {encoding}"
-    if not source.encoding and not encoding.startswith("utf") and not text.isascii():
+    if not source.encoding and not encoding.startswith("utf"):
         seen = " ".join(list(dict.fromkeys(re.findall(r"[^\x00-\x7f]", text)))[:12])
         guess = (
             f"is not Unicode and was read as {encoding}, which gives the characters {seen}. If "
-            'they are wrong, set "encoding" under "stimuli".'
+            'they are wrong, set "encoding" beside the file\'s name in the study.'
         )
         grid.warnings.append((guess, []))
     _name_row_names(grid, text)
@@ -113,7 +118,7 @@ def _doubting_quotes(grid: Grid, text: str, quotes: str | None, fate: str, other
         if lines := [n for n, line in enumerate(text.split("\n"), 1) if whole.search(line)]:
             message = (
                 f"a cell stands in quotation marks, which were {fate}. If that is wrong, set "
-                f'"quotes: {other}" under "stimuli".'
+                f'"quotes: {other}" beside the file\'s name in the study.'
             )
             grid.warnings.append((message, lines))
     return grid

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from headwise.problems import InputError, refusal
 from headwise.stimuli.grid import MAX_BYTES, Grid, cell_text, fold
-from headwise.study.schema import Source
+from headwise.study.sources import Source
 
 _DATE = (
     "holds a date or a time. A spreadsheet makes one of text such as 1-2; if it did, format the "

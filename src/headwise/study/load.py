@@ -53,7 +53,8 @@ class StudyFile:
         """Return the measure or analysis that `key` names, or None after saying why not."""
         entries = getattr(self.study, section)
         if name not in entries and (section, name) not in self.lines:
-            self.error(key, f'"{name}" is not one of the {section}. {suggest(name, entries)}')
+            kind = "human tables" if section == "human" else section
+            self.error(key, f'"{name}" is not one of the {kind}. {suggest(name, entries)}')
         return entries.get(name)
 
 

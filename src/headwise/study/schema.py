@@ -22,28 +22,7 @@ from headwise.study.fields import (
 )
 from headwise.study.layout import Columns, Conditions, Region, Versions
 from headwise.study.models import Model
-
-
-class Source(Block):
-    file: Text
-    """A csv, tsv, xlsx, xls or ods file, relative to the study file."""
-    sheet: Text | None = None
-    encoding: Text | None = None
-    delimiter: Literal["comma", "semicolon", "tab"] | None = None
-    decimal: Literal["point", "comma"] | None = None
-    quotes: Literal["cells", "text"] | None = None
-    """Whether quotation marks enclose cells, or are all part of the text."""
-    url: Annotated[str, matching(r"https?://\S+", "is not an http or https address")] | None = None
-    """Where to download the file, if it is not under HEADWISE_DATA."""
-    sha256: Annotated[str, matching(r"[0-9a-f]{64}", "is not 64 hexadecimal digits")] | None = None
-    generate: dict[Literal["NP1", "NP2"], Annotated[int, Field(gt=0, multiple_of=4)]] | None = None
-    """Treat the file as a lexicon, and generate this many Korean control sentences from it."""
-
-    @model_validator(mode="after")
-    def _download_is_pinned(self) -> "Source":
-        if self.url and not self.sha256:
-            raise ValueError('a download needs its "sha256", so that it cannot change unseen')
-        return self
+from headwise.study.sources import Exclusions, HumanTable, Stimuli
 
 
 class Split(Block):
@@ -85,12 +64,21 @@ class Comparison(Block):
     adjust: Literal["holm", "none"] = "holm"
 
 
+class Effects(Block):
+    compare: Text
+    """A factor of two levels. An effect is the first minus the second."""
+    within: OneOrMore[Text] | None = None
+    convert_on: Annotated[Where, Field(min_length=1)]
+    """The rows, such as fillers, to which the formula is fitted."""
+
+
 class Analysis(Block):
-    measure: Text
+    measure: Text | None = None
+    """Without it, the formula's response is a column, and measures may be its predictors."""
     formula: Text | None = None
     test: Literal["regression", "welch"] = "regression"
-    family: Literal["gaussian", "binomial"] | None = None
-    """Default: binomial for measures that are 0 or 1."""
+    family: Literal["gaussian", "binomial", "ordinal"] | None = None
+    """Default: binomial for values that are all 0 or 1."""
     coding: Literal["half", "sum", "treatment"] = "half"
     levels: Where = Field(default={})
     """Another order of a factor's levels, for this analysis."""
@@ -108,6 +96,19 @@ class Analysis(Block):
     heads: Literal["all"] | None = None
     permutations: Annotated[int, Field(ge=99, le=1_000_000)] = 5000
     seed: Seed = 1
+    human: Text | None = None
+    """The human table that holds the response. Default: the stimulus table."""
+    unit: Text | None = None
+    """Of the response. Default: ms for what is named and sized like a reading time."""
+    exclude: Exclusions = Exclusions()
+    baseline: Text | None = None
+    """A part of the formula, over which its gain on held-out rows is measured."""
+    folds: Text = "10"
+    """Their number, or a column that names each row's."""
+    folds_by: OneOrMore[Text] | None = None
+    """Rows that agree in these columns share a fold. Default: those of one word or sentence."""
+    effects: Effects | None = None
+    """Set the effects that the formula predicts beside those of people."""
     alternative_to: Text | None = None
     title: Text | None = None
     section: Text | None = None
@@ -134,6 +135,8 @@ class PublishedResult(Block):
     significant: bool | None = None
     sign: Literal["positive", "negative"] | None = None
     """Of the estimate, where the paper gives its direction alone."""
+    gain: Printed | None = None
+    """Held-out log-likelihood over the baseline, in nats per observation."""
     measure: Text | None = None
     where: Where = Field(default={})
     mean: Printed | None = None
@@ -147,11 +150,12 @@ class PublishedResult(Block):
         ) * 5
         described = bool(self.mean or self.lowest or self.where)
         of_fit = self.analysis and bool(self.term) != bool(self.contrast) and tested
+        of_fit = of_fit or (self.analysis and self.gain and not self.term and not tested)
         of_measure = self.measure and (self.mean or self.lowest)
         if not ((of_fit and not described) or (of_measure and not tested)):
             raise ValueError(
                 "give an analysis, its term or contrast, and an estimate, se, statistic, sign or "
-                "significant; or give a measure and its mean or lowest"
+                "significant; or an analysis and its gain; or a measure and its mean or lowest"
             )
         return self
 
@@ -166,7 +170,7 @@ class Published(Block):
 class Study(Block):
     title: Text | None = None
     description: Text | None = None
-    stimuli: Annotated[Source, short_for("file")]
+    stimuli: Annotated[Stimuli, short_for("file")]
     columns: Columns = Columns()
     versions: Versions = Field(default={})
     """Factors whose levels are choices of columns: factor, level, new column, and its source."""
@@ -178,6 +182,9 @@ class Study(Block):
     """Regions that are given by position."""
     factors: Where = Field(default={})
     """Table columns and their levels. The first level is the positive one."""
+    language: Text | None = None
+    """A code such as en or zh, for word frequencies."""
+    human: dict[Name, HumanTable] = Field(default={})
     models: Annotated[dict[Name, Annotated[Model, short_for("name")]], Field(min_length=1)]
     device: Device = "auto"
     precision: Precision = "float32"

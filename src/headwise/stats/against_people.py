@@ -1,0 +1,99 @@
+"""After a model's fit: its gain on held-out rows, and its values beside people's."""
+
+from __future__ import annotations
+
+import csv
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from headwise.files import write_text
+from headwise.formula import Formula
+from headwise.stats.design import PERSON, STIMULUS
+from headwise.stats.fit import Fitting
+from headwise.stats.r_script import HEADER, RegressionScript, string_vector
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+AGAINST_PEOPLE = Path(__file__).with_suffix(".R").read_text(encoding="utf-8")
+EFFECT_ROWS = "effect_rows.csv"
+_UNDO = {
+    "log": "exp",
+    "log2": "function(x) 2^x",
+    "log10": "function(x) 10^x",
+    "sqrt": "function(x) x^2",
+}
+
+Records = list[dict[Any, Any]]
+
+
+class Further:
+    """Each step runs its R, and adds the same text to refit.R."""
+
+    def __init__(self, fitting: Fitting, script: RegressionScript) -> None:
+        self.fitting, self.script = fitting, script
+        self._do(AGAINST_PEOPLE)
+
+    def _do(self, code: str, instead: str | None = None) -> None:
+        self.fitting.script += f"\n{code.strip()}\n"
+        self.fitting.run(instead or code)
+
+    def _table(self, call: str) -> Records:
+        self.fitting.script += f"print({call}, digits = 10)\n"
+        return pd.DataFrame(self.fitting.read(call)).to_dict("records")
+
+    def unit_names(self) -> list[str]:
+        return [*self.fitting.units, "stimulus", *["participant"] * (PERSON in self.fitting.data)]
+
+    def gain(self, baseline: Formula, baseline_is_known: bool) -> Records:
+        """The session keeps the baseline's densities and every model's gains."""
+        columns = [f".unit{n + 1}" for n in range(len(self.fitting.units))] + [STIMULUS, PERSON]
+        units = string_vector(columns[: len(self.unit_names())])
+        for name, formula in (("without", baseline), ("with", self.fitting.formula)):
+            lines, coded = self.script.numeric_slopes(formula)
+            body = textwrap.indent(self.script.call(coded, to_predict=True), "  ")
+            lines.append(f"{name}_terms <- held_out(data, function(data) {{\n{body}\n  fit\n}})")
+            known = baseline_is_known and name == "without"
+            self._do("\n".join(lines), "without_terms <- kept_baseline" if known else None)
+        self._do(f"gain <- with_terms - without_terms\nunits <- data[{units}]")
+        self.fitting.run(
+            "kept_baseline <<- without_terms; kept_gains <<- c(kept_gains, list(gain))"
+        )
+        return self._table("gain_test(gain, units)")
+
+    def agreement(self, column: str) -> Records:
+        name = self.script.names[column]
+        return self._table(f"agreement(data$value, data${name}, data${STIMULUS}, 1, data${PERSON})")
+
+    def effects(self, rows: pd.DataFrame, extra: dict[str, pd.Series]) -> tuple[Records, Records]:
+        """Return the effects in each cell, and those of each item."""
+        table = self.script.data(rows).assign(**extra).join(rows.filter([PERSON]))
+        text = table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC)
+        write_text(text, self.fitting.folder / EFFECT_ROWS)
+        reading = textwrap.indent(self.script.preparation().partition("\n")[2], "  ")
+        undo = _UNDO.get(self.fitting.formula.response.function, "identity")
+        self._do(
+            f'rows <- local({{\n  path <- file.path(dirname(path), "{EFFECT_ROWS}")\n{reading}\n'
+            f"  data\n}})\n"
+            'for (name in c(".item", ".cell", ".level")) rows[[name]] <- as.integer(rows[[name]])\n'
+            f"rows$.predicted <- predict_response(fit, data, rows, {undo})"
+        )
+        return self._table("cell_effects(rows)"), self._table("item_effects(rows)")
+
+
+def script_of_all(folders: Sequence[str], has_gains: bool) -> str:
+    """Return the refit.R that runs each model's, and then compares them."""
+    compare = (
+        'gains <- lapply(parts, get, x = "gain")\n'
+        "print(parts[[1]]$compare_gains(gains, parts[[1]]$units), digits = 10)\n"
+    )
+    return (
+        f"{HEADER}parts <- lapply({string_vector(folders)}, function(folder) {{\n"
+        '  cat("\\n", folder, "\\n")\n'
+        '  own <- list2env(list(path_of_part = file.path(dirname(path), folder, "data.csv")))\n'
+        '  source(file.path(dirname(path), folder, "refit.R"), own, encoding = "UTF-8")\n'
+        f"  own\n}})\n{compare * has_gains}"
+    )

@@ -1,0 +1,83 @@
+"""What an analysis of human responses finds, beside each model's fit."""
+
+from pydantic import Field
+
+from headwise.stats.results import Fit, Number, Result
+from headwise.typed import Typed
+
+
+class Slope(Typed):
+    """A measure's coefficient, in the response's own unit."""
+
+    model: str
+    term: str
+    slope: Number
+    slope_low: Number
+    slope_high: Number
+    slope_unit: str
+
+
+class Gain(Typed):
+    model: str
+    against: str = "baseline"
+    n: int
+    delta_loglik: Number
+    se: Number
+    p: Number
+    df: Number
+    ci_low: Number
+    ci_high: Number
+    by: str
+    """The grouping of rows that gave the widest interval."""
+    p_adjusted: Number = None
+
+
+class Agreement(Typed):
+    model: str
+    items: int
+    r: Number
+    r_low: Number
+    r_high: Number
+    ceiling: Number
+
+
+class Effect(Agreement):
+    within: str
+    observed: Number
+    observed_low: Number
+    observed_high: Number
+    predicted: Number
+    predicted_low: Number
+    predicted_high: Number
+    p: Number
+    """Of their difference."""
+
+
+class ItemEffect(Typed):
+    model: str
+    within: str
+    item: str
+    observed: float
+    predicted: float
+
+
+class HumanResult(Result):
+    by_model: dict[str, Fit] = Field(default={})
+    told: list[str] = Field(default=[])
+    folds: int = 0
+    asked: list[str] = Field(default=[])
+    """The terms that are no controls."""
+    slopes: list[Slope] = Field(default=[])
+    gains: list[Gain] = Field(default=[])
+    pairs: list[Gain] = Field(default=[])
+    predictor: str = ""
+    agreement: list[Agreement] = Field(default=[])
+    """Of that predictor with the mean response to each stimulus."""
+    effects: list[Effect] = Field(default=[])
+    item_effects: list[ItemEffect] = Field(default=[])
+
+    def fits(self) -> dict[str, Fit]:
+        return {fit.folder: fit for fit in self.by_model.values()}
+
+    def failures(self) -> list[str]:
+        return [text for fit in self.by_model.values() for text in fit.failures()]
