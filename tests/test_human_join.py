@@ -30,14 +30,14 @@ def trials():
 
 @pytest.fixture
 def study(tmp_path, tiny):
-    def write(table=None, human=(), **analysis):
+    def write(table=None, keys=(), **analysis):
         (trials() if table is None else table).to_csv(tmp_path / "trials.csv", index=False)
         return write_study(
             tmp_path,
             {"item": [1, 2, 3], "sentence": SENTENCES, "Twice": 2},
             language="en",
             models={"m": tiny / "gpt2"},
-            human={"spr": SPR | dict(human)},
+            human={"spr": SPR | dict(keys)},
             measures={"cost": {"kind": "surprisal"}, "Twice": {"kind": "surprisal"}},
             analyses={"a": {"human": "spr", "formula": FORMULA, **analysis}},
         )
@@ -63,7 +63,7 @@ def test_a_lag_is_of_the_text_whatever_rows_there_are(study, order, kept):
 
 def test_exclusions_are_counted_and_come_after_lags(study):
     exclude = {"values": {"item": 3}, "words": ["first", "last"], "outside": {"RT": [313, 3000]}}
-    rows, told = rows_of(study(human={"exclude": exclude}, formula="RT ~ cost + lag(RT, 1)"))
+    rows, told = rows_of(study(keys={"exclude": exclude}, formula="RT ~ cost + lag(RT, 1)"))
     assert "10 with item = 3; 4 at a text's first word; 4 at a text's last word; 1 with RT" in told
     assert (len(rows), set(rows["value"] - rows["lag(RT, 1)"])) == (17, {1})
 

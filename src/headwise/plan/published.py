@@ -55,7 +55,7 @@ def _check_test(design: Design, result: PublishedResult, procedure: AnyProcedure
             design.file.error(key, f'{result.analysis} has no "baseline", and so no gain.')
         if not result.gain:
             _check_test(design, result, procedure.regression, key)
-        result.within["model"] = model or next(iter(procedure.runs))
+        result.within |= {"model": model} if model else {}
         return
     if result.gain:
         design.file.error(key, f'{result.analysis} has no "baseline", and so no gain.')

@@ -30,7 +30,7 @@ def reproduce(plan: Plan, found: Mapping[str, Result], folder: Path) -> pd.DataF
         if name := result.analysis:
             fit, within = found[name], dict(result.within)
             if isinstance(fit, HumanResult):
-                model = within.pop("model")
+                model = within.pop("model", next(iter(fit.by_model)))
                 name += f" ({model})" * bool(model)
                 if result.gain:
                     gain = next((own.delta_loglik for own in fit.gains if own.model == model), None)
