@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import forward
+import sweeps
 import training
 import transformers
 from huggingface_hub.utils.tqdm import disable_progress_bars
@@ -77,6 +78,8 @@ def main() -> None:
             "training_bfloat16": lambda: training.training_trainer(
                 subject("mbert"), given, options.rounds, "bfloat16"
             ),
+            "patch_sweep": lambda: sweeps.patch_sweep(subject("gpt2"), options.rounds),
+            "ablation_sweep": lambda: sweeps.ablation_sweep(subject("gpt2"), rows, options.rounds),
             "precision": lambda: forward.precision(subject("bert"), subject("gpt2"), rows),
         }
         for case in options.cases:

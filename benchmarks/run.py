@@ -18,7 +18,15 @@ from headwise.problems import Findings
 from headwise.stimuli.korean_control import generate
 
 MODEL_CASES = (
-    *("attention", "surprisal", "batches", "minicons", "precision"),
+    *(
+        "attention",
+        "surprisal",
+        "batches",
+        "minicons",
+        "precision",
+        "patch_sweep",
+        "ablation_sweep",
+    ),
     *("training_paper", "training_trainer", "training_bfloat16"),
 )
 COMMAND_CASES = {
@@ -30,7 +38,11 @@ COMMAND_CASES = {
 }
 CASES = (*MODEL_CASES, *COMMAND_CASES)
 # Kept out of the workflow's env. Their other dependencies are in it already.
-PEERS = ("minicons==0.3.39", "accelerate>=1.10,<2", "wonderwords", "pillow", "psutil")
+PEERS = (
+    *("minicons==0.3.39", "wonderwords", "pillow", "transformer-lens==4.5.0", "beartype", "einops"),
+    *("fancy-einsum", "jaxtyping", "wadler-lindig", "typeguard", "datasets", "multiprocess"),
+    *("dill", "xxhash", "wandb", "sentry-sdk", "platformdirs"),
+)
 OUT = ROOT / "results" / "benchmarks.tsv"
 
 
@@ -39,7 +51,7 @@ def in_torch_env(*arguments: object) -> str:
         finished_envs(ROOT / "envs" / "torch.yaml")[-1] / "bin" / "python",
         cache_folder() / "peers",
     )
-    if not (peers / "minicons").is_dir():
+    if not (peers / "transformer_lens").is_dir():
         target = ("--target", peers, "--python-version", "3.11", "--only-binary", ":all:")
         subprocess.run(
             [sys.executable, "-m", "pip", "-q", "install", "--no-deps", *target, *PEERS], check=True

@@ -17,6 +17,10 @@ targets:
   reading_times:
     - config/studies/provo_reading_times.yaml
     - config/studies/sap_reading_times.yaml
+  garden_path_causal:
+    - config/studies/lee_shin_causal.yaml
+  honorific_causal:
+    - config/studies/honorific_causal.yaml
   honorific_splits:
     - config/studies/honorific_random_split.yaml
     - config/studies/honorific_lexical_split.yaml

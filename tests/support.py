@@ -18,7 +18,7 @@ import pyarrow as pa
 import pytest
 import yaml
 
-from headwise.jobs.forward import DumpSurprisal
+from headwise.jobs.forward import DumpChanged, DumpSurprisal
 from headwise.plan.in_memory import InMemory
 from headwise.plan.plan import Plan
 from headwise.plan.study import check_study
@@ -139,6 +139,10 @@ class InTorchEnv(InMemory):
         self.torch_env, self.model_changes, self.options = torch_env, model_changes or {}, options
 
     def dump(self, job):
+        if isinstance(job, DumpChanged):
+            given = job.asked(self.read), job.vocabulary(self.read), job.sentences(self.read)
+            data = self.torch_env("forward.changed", job.model, job.source, *given, **self.options)
+            return pa.ipc.open_stream(data).read_all()
         vocabulary = job.vocabulary(self.read) if isinstance(job, DumpSurprisal) else None
         model, asked = replace(job.model, **self.model_changes), job.asked(self.read)
         data = self.torch_env("forward.dump", model, job.source, asked, vocabulary, **self.options)

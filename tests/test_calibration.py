@@ -61,7 +61,7 @@ def real_values(folder, torch_env, measure):
             measures={"v": keys},
         )
     )
-    values = values_of(torch_env, checked, "v").join(checked.measures["v"].inputs, on="row")
+    values = values_of(torch_env, checked, "v").merge(checked.measures["v"].inputs, on="row")
     return values.join(checked.design.frame["sentence"], on="row")
 
 

@@ -22,6 +22,10 @@ from support import (
     write_study,
 )
 
+from headwise.launch.devices import Hardware
+from headwise.launch.ledger import Ledger
+from headwise.launch.schedule import Scheduler
+from headwise.plan.jobs import plan_jobs
 from headwise.plan.study import check_study
 from headwise.problems import RunError
 from headwise.study.models import Model
@@ -109,13 +113,12 @@ def test_what_cannot_fit_is_refused_before_the_download(tmp_path, tiny):
 def test_a_cluster_is_asked_for_what_the_model_needs(tmp_path, tiny):
     model = {"name": huge(tiny, tmp_path, 30), "weights": "bfloat16", "gpus": 2}
     keys = {"models": {"m": model}, "measures": {"m": COST}, "gpu_type": "a100"}
+    plan = check_study(write_study(tmp_path, gpu_memory=40, **keys)).plan
+    ledger = Ledger(plan_jobs(plan, "cuda"), tmp_path)
+    slots = Scheduler(plan, ledger, ledger.due(), Hardware("cuda", 1, 4), 1).schedule().slots
+    slot = slots["dump/m/pretrained/surprisal-1"]
+    assert (slot.gpus, slot.gpu_type, slot.mem_mb) == (2, "a100", 122000)
     arguments = ("--out", tmp_path, "-n", "--profile", "slurm", "--sdm", "env-modules")
-    study = write_study(tmp_path, gpu_memory=40, **keys)
-    output = headwise("run", study, *arguments, "--verbose")
-    assert any(
-        all(own in line for own in ("gpu=2", "gpu_model=a100", "mem_mb=122000"))
-        for line in output.splitlines()
-    )
     output = headwise("run", write_study(tmp_path, gpu_memory=24, **keys), *arguments, status=2)
     assert "need at least 60 GB, and its GPUs have 52 GB" in output
 
@@ -184,7 +187,7 @@ def test_the_gpu_self_test_needs_only_torch_and_transformers(torch_env):
     )
     command = [torch_env.prefix / "bin" / "python", "-c", code, "--device", "cpu"]
     output = run(command, env=torch_env.environment | {"HF_HUB_OFFLINE": "1"})
-    assert "40 of 40 paths agree" in output
+    assert "49 of 49 paths agree" in output
 
 
 @pytest.mark.slow

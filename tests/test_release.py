@@ -100,9 +100,9 @@ def tables(folder):
 def assert_same_tables(found, expected):
     found, expected = tables(found), tables(expected)
     for name, table in expected.items():
-        # Columns may be added at the right, and a fit may get more flags.
+        # Columns may be added at the right, and a row or a fit may get more flags.
         own = found[name].iloc[:, : table.shape[1]]
-        if name.startswith("fits/") and "flags" in table:
+        if "flags" in table:
             flags = (
                 t["flags"].fillna("").map(lambda text: set(text.split())) for t in (table, own)
             )
@@ -144,7 +144,8 @@ def test_its_study_gives_the_same_files_and_values(tmp_path, stored):
 
 def test_its_check_says_all_that_it_said(stored, release):
     ours, theirs = (headwise("check", stored[0], env=env).splitlines() for env in (None, release))
-    assert [line for line in ours if line in theirs] == theirs
+    rest = iter(ours)
+    assert [line for line in theirs if line not in rest] == []
 
 
 def test_its_python_function_gives_the_same(release, tiny, torch_env):

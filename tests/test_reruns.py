@@ -186,9 +186,8 @@ def test_a_passing_fault_in_r_is_tried_again(copy):
     study, out = copy
     slopes = {"formula": "value ~ GP + (1 + GP | item)", "simplify": True}
     edit_study(study, lambda own: own["analyses"]["a"].update(slopes))
-    without_utils = {"R_DEFAULT_PACKAGES": "stats,methods,graphics,grDevices"}
-    output = rerun(study, out, status=1, env=without_utils)
-    one(output.splitlines(), "The analysis a of study failed", "could not find function")
+    output = rerun(study, out, status=1, env={"R_MAX_VSIZE": "30M", "R_VSIZE": "20M"})
+    one(output.splitlines(), "The analysis a of study failed", "memory limit")
     assert "Traceback" not in output
     rerun(study, out)
     assert len(library.load_results(out / "study").coefficients["a"]) == 2

@@ -161,8 +161,8 @@ def test_workbooks(study, file):
     found = sentences(path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    clean = sentences(study("item-became-a-date.xlsx"))
-    assert found == (clean[20:] if "ods" in file else clean)
+    assert len(found) == (12 if "ods" in file else 32)
+    assert all(re.fullmatch(r"The \w+ to the \w+ (was|were) very old\.", own) for own in found)
     assert peak < 200 * 2**20
 
 

@@ -217,7 +217,7 @@ def test_hostile_text_is_text_in_a_browser(results):
         assert page.locator("script, h1 b").count() == 0
         assert all(part in text for part in [*HOSTILE.values(), SENTENCE_END])
         assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
         )
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
         headings = page.locator("h2").all_text_contents()

@@ -22,13 +22,13 @@ default-resources:
 
 ?if gpu_partition:
   set-resources:
-    ?for rule in ("predict_untrained", "train_epoch", "dump_attention", "dump_surprisal"):
+    ?for rule in ("predict_untrained", "train_epoch", "dump_attention", "dump_surprisal", "dump_changed"):
       ?rule:
         slurm_partition: ?repr(gpu_partition)
 
 # All of a study's tables, fits and figures share one allocation, four at a time.
 groups:
-  ?for rule in ("collect_predictions", "heads", "words", "measure", "fit", "scan", "figures", "report"):
+  ?for rule in ("collect_predictions", "heads", "effects", "words", "measure", "fit", "scan", "figures", "report"):
     ?rule: results
 resources:
   slots: 4

@@ -27,7 +27,12 @@ from headwise.study.load import StudyFile, validate_study
 from headwise.tables import read_parquet, read_tsv
 
 _ROW = "headwise row"
-_NUMBERS = (*NUMBERS, "p_corrected", "family_size", "layer", "head")
+_SCANS = ("scan", "share")
+_NUMBERS = (
+    *(*NUMBERS, "p_corrected", "family_size", "layer", "head"),
+    *("untouched", "changed", "share", "rank", "attention"),
+    *("slope", "slope_low", "slope_high", "n", "delta_loglik"),
+)
 
 
 class _Tables(Mapping[str, pd.DataFrame]):
@@ -60,6 +65,8 @@ class Results:
     scans: Mapping[str, pd.DataFrame]
     reproduction: pd.DataFrame
     provenance: Json
+    effects: Mapping[str, pd.DataFrame]
+    comparisons: Mapping[str, pd.DataFrame]
 
 
 def load_results(folder: PathLike) -> Results:
@@ -83,7 +90,7 @@ def load_results(folder: PathLike) -> Results:
 
     def of_fits(file: str, scans: bool) -> _Tables:
         fits = folder / "fits"
-        own = [name for name, kind in provenance["analyses"].items() if (kind == "scan") == scans]
+        own = [name for name, kind in provenance["analyses"].items() if (kind in _SCANS) == scans]
         found = [path for name in own for path in sorted((fits / name).rglob(file))]
         return _Tables({path.parent.relative_to(fits).as_posix(): path for path in found})
 
@@ -96,6 +103,8 @@ def load_results(folder: PathLike) -> Results:
         scans=of_fits("heads.tsv", scans=True),
         reproduction=read_tsv(folder / "reproduction.tsv"),
         provenance=provenance,
+        effects=of_measures("effects", lambda kind: True),
+        comparisons=of_fits("comparison.tsv", scans=False),
     )
 
 

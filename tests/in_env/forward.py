@@ -11,6 +11,7 @@ import transformers as tf
 
 from headwise.models import batches, loading, speedups
 from headwise.models.attention import attention_answers
+from headwise.models.changed_answers import changed_answers
 from headwise.models.dumps import answer_table
 from headwise.models.matmul import MATMULS
 from headwise.models.opening import open_network
@@ -39,6 +40,16 @@ def layouts(model):
     purposes = ("base", "language_model", "classifier")
     setup, options = make_setup(model.spec, model.source), {"pad_token_id": model.spec.pad_id}
     return [open_network(setup, purpose, **options).layout for purpose in purposes]
+
+
+def changed(spec, source, requests, vocabulary, sentences, budget=None):
+    network = _network(spec, source, "language_model", None)
+    with patch.dict(batches.TOKENS_PER_BATCH, {"cpu": budget} if budget else {}):
+        table = answer_table(requests, changed_answers(network, requests, vocabulary, sentences))
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
 
 
 def caution(spec, source):

@@ -10,6 +10,7 @@ from headwise.analyses.scan import Scan
 from headwise.figures.tokens import merge_into_words
 from headwise.measures.heads import HeadBlock
 from headwise.measures.outcomes import score_shortcuts
+from headwise.stats import shares
 from headwise.stats.intervals import means_with_intervals
 from headwise.stats.scan import scan_heads, sign_flip_test
 
@@ -67,3 +68,7 @@ def accuracy_tests(values):
     rows = pd.DataFrame(values)
     chance = pd.Series(0.5, rows.index)
     return [against_baseline(rows, chance, True)[1], against_baseline(rows, rows["rule"], False)[1]]
+
+
+def fieller(part, whole):
+    return [float(end[0]) for end in shares.fieller(np.array(part)[:, None], np.array(whole))]

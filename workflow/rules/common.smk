@@ -2,7 +2,7 @@
 
 import re
 
-from headwise.models.requests import ATTENTION_REQUESTS, TOKEN_REQUESTS
+from headwise.models.requests import ATTENTION_REQUESTS, CHANGED_REQUESTS, TOKEN_REQUESTS
 
 STUDY = session.folder("{study}").as_posix()
 RUN = f"{STUDY}/training/{{model}}/seed-{{seed}}"

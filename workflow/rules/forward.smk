@@ -57,3 +57,31 @@ rule dump_surprisal:
         "{wildcards.study}: {wildcards.kind} in {wildcards.model}"
     script:
         "../scripts/dump_surprisal.py"
+
+
+rule dump_changed:
+    """Read a model's predictions, or a classifier's, with some of its heads changed."""
+    input:
+        dumps.input,
+    output:
+        f"{STUDY}/dumps/{DUMP}.parquet",
+        f"{STUDY}/dumps/{DUMP}.json",
+        dumps.receipt,
+    log:
+        f"{STUDY}/logs/dump_changed/{{model}}/{{checkpoint}}.{{kind}}-{{shard}}.log",
+    wildcard_constraints:
+        kind="|".join(CHANGED_REQUESTS),
+    conda:
+        dumps.env
+    threads: dumps.threads
+    resources:
+        gpu=dumps.gpus,
+        gpu_model=dumps.gpu_type,
+        mem_mb=dumps.mem_mb,
+        runtime=dumps.runtime,
+    params:
+        ticket=dumps.ticket,
+    message:
+        "{wildcards.study}: intervening in {wildcards.model}, part {wildcards.shard}"
+    script:
+        "../scripts/dump_changed.py"

@@ -1,6 +1,7 @@
-# Reads the dumps and predictions. Writes heads/, words/, measures/ and means/.
+# Reads the dumps and predictions. Writes heads/, effects/, words/, measures/ and means/.
 
 by_head = Planned("heads/{measure}")
+by_change = Planned("effects/{measure}")
 by_word = Planned("words/{measure}")
 by_row = Planned("measure/{measure}")
 
@@ -25,6 +26,28 @@ rule heads:
         "{wildcards.study}: {wildcards.measure} at every head"
     script:
         "../scripts/heads.py"
+
+
+rule effects:
+    """One measure's value with each head changed in turn."""
+    input:
+        by_change.input,
+    output:
+        f"{STUDY}/effects/{{measure}}.parquet",
+        by_change.receipt,
+    log:
+        f"{STUDY}/logs/effects/{{measure}}.log",
+    conda:
+        "../../envs/figures.yaml"
+    resources:
+        mem_mb=by_change.mem_mb,
+        runtime=by_change.runtime,
+    params:
+        ticket=by_change.ticket,
+    message:
+        "{wildcards.study}: {wildcards.measure} with each head changed"
+    script:
+        "../scripts/effects.py"
 
 
 rule words:

@@ -67,7 +67,7 @@ class Procedure(Typed, ABC, Generic[R]):
         """What it writes beside its record."""
 
     def reads(self, measures: Sequence[str]) -> list[str]:
-        return [f"{'heads' if self.per_head else 'measures'}/{name}.parquet" for name in measures]
+        return [f"measures/{name}.parquet" for name in measures]
 
     @abstractmethod
     def run(self, values: Sequence[Path], columns: pd.DataFrame, folder: Path) -> R:

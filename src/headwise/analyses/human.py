@@ -60,7 +60,7 @@ class Human(Procedure[HumanResult]):
     rule = "fit"
     env = "r"
     record = "fit.json"
-    unused_keys = ("test", "heads", "permutations", "follow_up", "alternative_to")
+    unused_keys = ("test", "heads", "permutations", "follow_up", "alternative_to", "attention")
 
     kind: Literal["human"] = "human"
     regression: Regression

@@ -32,7 +32,7 @@ BY_ITEM_METHOD = (
 
 
 class Regression(InR):
-    unused_keys = ("permutations", "seed")
+    unused_keys = ("permutations", "seed", "attention")
     has_terms = True
 
     kind: Literal["regression"] = "regression"

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from headwise.analyses.base import Procedure
 from headwise.formula import Formula
-from headwise.measures.heads import read_heads
+from headwise.measures.heads import read_heads, read_sweep
 from headwise.measures.of_heads import HeadMeasure
 from headwise.plan.inference import check_inputs
 from headwise.problems import counted
@@ -33,6 +33,7 @@ class Scan(Procedure[ScanResult]):
     env = "figures"
     record = "scan.json"
     unused_keys = (
+        "attention",
         "family",
         "simplify",
         "errors",
@@ -47,6 +48,7 @@ class Scan(Procedure[ScanResult]):
     permutations: int
     seed: int
     unit: list[str] = Field(default=["item"])
+    of_sweep: bool = False
 
     @classmethod
     def is_asked_by(cls, analysis: Analysis) -> bool:
@@ -54,14 +56,14 @@ class Scan(Procedure[ScanResult]):
 
     @classmethod
     def plan(cls, check: AnalysisCheck, formula: Formula, data: pd.DataFrame) -> Self:
-        if not isinstance(measure := check.measure.measure, HeadMeasure):
-            obstacle = f"{measure.kind} has no value at each head, as attention has"
+        if not isinstance(measure := check.measure.measure, HeadMeasure) and not measure.swept():
+            obstacle = f"{measure.kind} has no value at each head, as attention or a sweep has"
         elif set(formula.columns) & set(OUTCOME_LEVELS):
             obstacle = "an outcome is not assigned within items, so it cannot be permuted"
         elif data["model"].nunique() > 1:
             obstacle = 'different models do not share heads; choose one with "where: {model: …}"'
         else:
-            obstacle = _obstacle(formula, check.levels, data)
+            obstacle = obstacle_to_contrasts(formula, check.levels, data)
         if obstacle and check.sound:
             check.error("heads", f"the by-item permutation test cannot be used: {obstacle}.")
         check.warn_of_pooling([formula.columns], data)
@@ -76,7 +78,11 @@ class Scan(Procedure[ScanResult]):
             permutations=check.analysis.permutations,
             seed=check.analysis.seed,
             unit=list(units_of(data, formula)[0]),
+            of_sweep=bool(measure.swept()),
         )
+
+    def reads(self, measures: Sequence[str]) -> list[str]:
+        return [f"{'effects' if self.of_sweep else 'heads'}/{measures[0]}.parquet"]
 
     def files(self) -> list[str]:
         return ["heads.tsv"]
@@ -84,7 +90,9 @@ class Scan(Procedure[ScanResult]):
     def run(self, values: Sequence[Path], columns: pd.DataFrame, folder: Path) -> ScanResult:
         from headwise.stats.scan import scan_heads  # it needs scipy, which only its env has
 
-        tests, result = scan_heads(read_heads(values[0]), columns, self)
+        tests, result = scan_heads(
+            (read_sweep if self.of_sweep else read_heads)(values[0]), columns, self
+        )
         write_tsv(tests, folder / "heads.tsv")
         return result
 
@@ -116,7 +124,7 @@ class Scan(Procedure[ScanResult]):
             (finding.effects if count else finding.other).append(text)
 
 
-def _obstacle(formula: Formula, levels: Where, data: pd.DataFrame) -> str:
+def obstacle_to_contrasts(formula: Formula, levels: Where, data: pd.DataFrame) -> str:
     """Return why the test would be invalid for these rows, or nothing."""
     factors = formula.fixed_columns
     terms = {frozenset(term) for term in formula.fixed}

@@ -30,6 +30,7 @@ _WELCH = Path(__file__).with_suffix(".R").read_text(encoding="utf-8").strip()
 
 class Welch(InR):
     unused_keys = (
+        "attention",
         *("formula", "family", "coding", "simplify", "errors", "equivalence", "follow_up"),
         *("heads", "permutations", "seed", "alternative_to"),
     )

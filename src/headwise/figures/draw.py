@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 
 from headwise.figures import specs, style
 from headwise.figures.alternatives import draw_alternatives
+from headwise.figures.causal import draw_against_attention, draw_effects, draw_shares
 from headwise.figures.heatmaps import draw_heatmap, draw_scan
 from headwise.figures.human import draw_human
 from headwise.figures.means import draw_loss, draw_means, draw_profile
@@ -22,7 +23,7 @@ from headwise.models.dumps import read_answers
 from headwise.models.spec import Numbers
 from headwise.progress import Progress
 from headwise.selection import describe_where, select
-from headwise.stats.results import Fit
+from headwise.stats.results import Fit, ShareResult
 from headwise.tables import read_parquet, read_tsv
 
 _SCAN_NUMBERS = ("layer", "head", "statistic", "p_corrected")
@@ -49,7 +50,12 @@ def _draw(spec: specs.AnyFigure, folder: Path) -> Drawing:
             arrays = [_token_matrix(matrix, folder) for matrix in spec.matrices]
             return draw_tokens(spec.matrices, arrays, with_heads(spec.measure).head)
         case specs.ScanFigure():
-            return draw_scan(read_tsv(files[0], _SCAN_NUMBERS), with_heads(spec.measure))
+            return draw_scan(read_tsv(files[0], _SCAN_NUMBERS), spec.measure)
+        case specs.EffectsFigure():
+            return draw_effects(read_parquet(files[0]), spec)
+        case specs.SharesFigure():
+            draw = draw_shares if spec.kind == "shares" else draw_against_attention
+            return draw(ShareResult.read(files[0]))
         case specs.AlternativesFigure():
             fits = dict(zip(spec.measures, map(Fit.read, files), strict=True))
             units = {_unit(fit, spec.measures[name]) for name, fit in fits.items() if fit.method}

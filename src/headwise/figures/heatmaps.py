@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from headwise.figures import style
 from headwise.figures.specs import MeansFigure
 from headwise.figures.style import Drawing
+from headwise.measures.base import Measure
 from headwise.measures.heads import HeadBlock
 from headwise.measures.of_heads import HeadMeasure
 from headwise.selection import parse_head, select
@@ -35,18 +36,18 @@ def draw_heatmap(blocks: Iterable[HeadBlock], spec: MeansFigure, measure: HeadMe
     maps = [np.divide(*totals[tuple(panel.values())]) for panel in panels]
     titles = [style.panel_title(panel) for panel in panels]
     signed = measure.signed
-    figure, axes = _draw_maps(maps, titles, measure.unit(), signed)
+    figure, axes = draw_maps(maps, titles, measure.unit(), signed)
     caption = f"Mean {measure.phrase_without_head()} at every head, on one colour scale."
     return Drawing(figure, caption + _circle(axes, measure.head, "black" if signed else "white"))
 
 
-def draw_scan(tests: pd.DataFrame, measure: HeadMeasure) -> Drawing:
+def draw_scan(tests: pd.DataFrame, measure: Measure) -> Drawing:
     if tests.empty:
         return style.message("The scan has no result.")
     terms = {str(term): part for term, part in tests.groupby("term", sort=False)}
     shape = (int(tests["layer"].max()), int(tests["head"].max()))
     maps = [part["statistic"].to_numpy().reshape(shape) for part in terms.values()]
-    figure, axes = _draw_maps(maps, list(terms), "t of the by-item contrasts", True, LARGEST_T)
+    figure, axes = draw_maps(maps, list(terms), "t of the by-item contrasts", True, LARGEST_T)
     for axis, part in zip(axes, terms.values(), strict=True):
         marked = part[part["p_corrected"] < ALPHA]
         axis.scatter(marked["head"], marked["layer"], s=7, c="black", ec="white", linewidths=0.4)
@@ -54,10 +55,10 @@ def draw_scan(tests: pd.DataFrame, measure: HeadMeasure) -> Drawing:
         f"Each term's effect on {measure.phrase_without_head()}, at every head. Dots mark "
         "p < .05 after correction over heads; grey heads do not vary."
     )
-    return Drawing(figure, caption + _circle(axes, measure.head, "black"))
+    return Drawing(figure, caption + _circle(axes, getattr(measure, "head", "mean"), "black"))
 
 
-def _draw_maps(
+def draw_maps(
     maps: Sequence[np.ndarray], titles: Sequence[str], label: str, signed: bool, cap: float = np.inf
 ) -> tuple[Any, list[Any]]:
     side = 2.4 if len(maps) in (1, 2, 4) else 2.0 if len(maps) <= 6 else 1.5

@@ -63,6 +63,22 @@ class ScanFigure(_OfMeasure):
         return [f"fits/{self.analysis}/heads.tsv"]
 
 
+class EffectsFigure(_OfMeasure):
+    kind: Literal["effects"] = "effects"
+
+    def reads(self) -> list[str]:
+        return [f"effects/{self.name}.parquet"]
+
+
+class SharesFigure(_Figure):
+    kind: Literal["shares", "against_attention"]
+    analysis: str
+    labels: list[str]
+
+    def reads(self) -> list[str]:
+        return [f"fits/{self.analysis}/scan.json"]
+
+
 class AlternativesFigure(_Figure):
     kind: Literal["alternatives"] = "alternatives"
     measures: dict[str, AnyMeasure]
@@ -94,7 +110,14 @@ class LossFigure(_Figure):
 
 
 AnyFigure = Annotated[
-    MeansFigure | TokensFigure | ScanFigure | AlternativesFigure | HumanFigure | LossFigure,
+    MeansFigure
+    | TokensFigure
+    | ScanFigure
+    | AlternativesFigure
+    | EffectsFigure
+    | SharesFigure
+    | HumanFigure
+    | LossFigure,
     Field(discriminator="kind"),
 ]
 

@@ -18,8 +18,8 @@ def plan_predictor(
     of_words = joined.by_word and measure.measure.per_word and not check.design.word_places
     if columns.is_column(name):
         check.error("formula", f'"{name}" is both a measure and a column. Rename one of them.')
-    elif measure.scope.variants and not of_words:
-        check.error("formula", f"{name} has several regions. Use a measure of one.")
+    elif set(measure.scope.variants) - ({"region"} if of_words else set()):
+        check.error("formula", f"{name} has regions or interventions. Use a plain measure.")
     elif lag and not of_words and not check.design.word_places:
         advice = "Use surprisal, or stimuli with a word a row."
         check.error("formula", f"{name} has one value a sentence, so it has no lag. {advice}")

@@ -5,12 +5,14 @@ from headwise.jobs.training import kept_weights
 from headwise.models.dumps import read_requests
 from headwise.models.requests import (
     ATTENTION_REQUESTS,
+    CHANGED_REQUESTS,
     TOKEN_REQUESTS,
     AttentionRequest,
+    Changed,
     TokenRequest,
     Vocabulary,
 )
-from headwise.models.spec import Run
+from headwise.models.spec import Ids, Run
 from headwise.tables import ReadTable
 
 
@@ -51,14 +53,33 @@ class DumpAttention(DumpJob):
         return read_requests(read(self.requests), ATTENTION_REQUESTS[self.kind])
 
 
-class DumpSurprisal(DumpJob):
-    script = "dump_surprisal"
-
+class _OfPredictions(DumpJob):
     mask_id: int | None
     word_starts: str
+
+    def vocabulary(self, read: ReadTable) -> Vocabulary:
+        return Vocabulary(self.mask_id, read(self.word_starts)["id"].to_pylist())
+
+
+class DumpSurprisal(_OfPredictions):
+    script = "dump_surprisal"
 
     def asked(self, read: ReadTable) -> list[TokenRequest]:
         return read_requests(read(self.requests), TOKEN_REQUESTS[self.kind])
 
-    def vocabulary(self, read: ReadTable) -> Vocabulary:
-        return Vocabulary(self.mask_id, read(self.word_starts)["id"].to_pylist())
+
+class DumpChanged(_OfPredictions):
+    script = "dump_changed"
+
+    classes: list[str]
+    """Of the classifier, if that is what it reads."""
+    mean_over: str | None
+
+    def asked(self, read: ReadTable) -> list[Changed]:
+        return read_requests(read(self.requests), CHANGED_REQUESTS[self.kind])
+
+    def sentences(self, read: ReadTable) -> list[Ids]:
+        return list(map(tuple, read(self.mean_over)["ids"].to_pylist())) if self.mean_over else []
+
+
+AnyDump = DumpAttention | DumpSurprisal | DumpChanged

@@ -58,6 +58,13 @@ class Words(_OfMeasure):
         return [f"words/{self.name}.parquet", f"words/{self.name}.tsv"]
 
 
+class Effects(_OfMeasure):
+    script = "effects"
+
+    def writes(self) -> list[str]:
+        return [f"effects/{self.name}.parquet"]
+
+
 class Values(_OfMeasure):
     script = "measure"
 

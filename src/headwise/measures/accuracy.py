@@ -1,14 +1,16 @@
 """Whether the fine-tuned classifier is right."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
 
-from headwise.measures.answers import Answers
-from headwise.measures.base import Measure
+from headwise.measures.answers import Answer, Answers
+from headwise.measures.changeable import Changeable
+from headwise.models.spec import Numbers
 
 
-class Accuracy(Measure):
+class Accuracy(Changeable):
     kind: Literal["accuracy"]
 
     quantity = "Accuracy"
@@ -20,6 +22,12 @@ class Accuracy(Measure):
 
     def phrase(self) -> str:
         return "accuracy on the test sentences"
+
+    def usual_epochs(self, epochs: list[str]) -> list[str]:
+        return epochs[:1] if self.changes else epochs
+
+    def changed_value(self, answer: Answer, parts: Sequence[Numbers]) -> float:
+        return float(parts[0][1])
 
     def values(self, answers: Answers) -> pd.DataFrame:
         frame = answers.frame

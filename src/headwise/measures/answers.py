@@ -30,9 +30,13 @@ class Question(NamedTuple):
     """Token positions to hand back with the answers."""
     words: Words = Words()
     """The sentence's words, to hand back too."""
+    changed: Sequence[Request] = ()
+    """Under an intervention: one for each of the requests, or for a classifier."""
 
     def identity(self, causal: bool, word_starts: Container[int]) -> int:
         """Equal for questions that must have one value. A causal model never sees what follows."""
+        if self.changed:
+            return hash(tuple(own.up_to(0, ()) if causal else own.key for own in self.changed))
         regions = tuple(map(tuple, self.regions))
         if not causal:
             return hash((*(request.key for request in self.requests), regions))
@@ -59,6 +63,8 @@ class Link(NamedTuple):
     word_number: int
     levels: Sequence[str]
     """Of the factors that the measure adds."""
+    changed: Sequence[str] = ()
+    """The keys of its changed requests."""
 
 
 class Answer(NamedTuple):
@@ -83,6 +89,7 @@ class Answers:
     links: Mapping[int, Link]
     numbers: Mapping[str, Numbers]
     vocabulary: Callable[[], list[Token]]
+    label_probability: Numbers | None = None
 
     def to(self, link: Link) -> Answer:
         return Answer(link, [self.numbers[key] for key in link.keys])

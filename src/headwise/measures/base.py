@@ -60,6 +60,19 @@ class Measure(Block, ABC):
         """The factors that it adds to the table's: each row has a value at each level."""
         return {}
 
+    @property
+    def is_accuracy(self) -> bool:
+        """Whether it can be set against chance and the shortcuts."""
+        return self.of_classifier and self.binary and not self.factors()
+
+    def swept(self) -> list[str]:
+        """The interventions under which it is taken for each head in turn."""
+        return []
+
+    @property
+    def takes_long_texts(self) -> bool:
+        return False
+
     def at(self, levels: Mapping[str, str]) -> Self:
         """The same measure at one level of each of those."""
         return self
@@ -95,10 +108,6 @@ class ForwardMeasure(Measure):
     @abstractmethod
     def ask(self, sentence: Sentence) -> Question: ...
 
-    @property
-    def takes_long_texts(self) -> bool:
-        return False
-
     def value(self, answer: Answer) -> float:
         return float(answer.numbers[0].item())
 
@@ -108,7 +117,10 @@ class ForwardMeasure(Measure):
 
     def method(self, models: Sequence[ModelSpec]) -> list[str]:
         if not any(model.causal for model in models):
-            return []
+            return super().method(models)
         start = "its start token" if self.bos else "no start token"
         space = "a space" if self.space_first_word else "no added space"
-        return [f"A causal model's input began with {start} and {space} before the text."]
+        return [
+            f"A causal model's input began with {start} and {space} before the text.",
+            *super().method(models),
+        ]

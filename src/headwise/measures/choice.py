@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from headwise.measures.answers import Answer, Question
-from headwise.measures.of_tokens import ScoredMeasure
+from headwise.measures.changeable import Changeable
+from headwise.measures.of_tokens import ScoredMeasure, with_bits
 from headwise.study.fields import Pair, Text
 
 if TYPE_CHECKING:
-    from headwise.models.spec import ModelSpec
+    from headwise.models.spec import ModelSpec, Numbers
     from headwise.plan.rows import Rows
     from headwise.plan.sentences import Sentence
 
 
-class Choice(ScoredMeasure):
+class Choice(ScoredMeasure, Changeable):
     kind: Literal["choice"]
     region: Text
     between: Pair
@@ -69,3 +70,6 @@ class Choice(ScoredMeasure):
             return np.nan
         first, second = (self.total(bits, tokens) for bits, tokens in scored)
         return second - first
+
+    def changed_value(self, answer: Answer, parts: Sequence[Numbers]) -> float:
+        return self.value(with_bits(answer, parts))

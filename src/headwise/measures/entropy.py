@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from headwise.measures.answers import Answer, Question
+from headwise.measures.changeable import Changeable
 from headwise.measures.of_tokens import OfRegions, flag_unscored
 from headwise.models.requests import TokenEntropy, TokenScores
 
 if TYPE_CHECKING:
-    from headwise.models.spec import ModelSpec
+    from headwise.models.spec import ModelSpec, Numbers
     from headwise.plan.rows import Rows
     from headwise.plan.sentences import Sentence
 
 
-class Entropy(OfRegions):
+class Entropy(OfRegions, Changeable):
     kind: Literal["entropy"]
 
     quantity = "Entropy"
@@ -55,3 +56,6 @@ class Entropy(OfRegions):
 
     def value(self, answer: Answer) -> float:
         return super().value(answer) if answer.numbers else math.nan
+
+    def changed_value(self, answer: Answer, parts: Sequence[Numbers]) -> float:
+        return float(parts[0].item())

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from headwise.files import PathLike
+from headwise.measures.changeable import INTERVENTION
 from headwise.measures.of_heads import HeadMeasure, with_heads
 from headwise.measures.sources import Sources
 from headwise.models.spec import Numbers
 from headwise.selection import parse_head
+from headwise.study.interventions import NONE
 
 ROWS_PER_PART = 2000
 
@@ -47,6 +50,22 @@ def head_tables(sources: Sources) -> Iterator[pa.Table]:
 def read_heads(path: PathLike) -> Iterator[HeadBlock]:
     file = pq.ParquetFile(path)
     return (head_block(file.read_row_group(part)) for part in range(file.num_row_groups))
+
+
+def read_sweep(path: PathLike) -> Iterator[HeadBlock]:
+    """Yield a sweep's values with each head changed, and the untouched ones in the same shape."""
+    table = pq.read_table(path)
+    for model in table["model"].unique():
+        block = head_block(table.filter(pc.equal(table["model"], model)))
+        value, effect, names = (
+            block.arrays["value"],
+            block.arrays["effect"],
+            block.frame[INTERVENTION],
+        )
+        yield HeadBlock(block.frame, {"value": value})
+        once = (names == names.iloc[0]).to_numpy()
+        untouched = block.frame[once].assign(**{INTERVENTION: NONE}).reset_index(drop=True)
+        yield HeadBlock(untouched, {"value": (value - effect)[once]})
 
 
 def head_block(table: pa.Table) -> HeadBlock:

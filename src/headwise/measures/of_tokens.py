@@ -55,7 +55,8 @@ class OfRegions(TokenMeasure):
         return listed(self.region or [])  # type: ignore[no-any-return]
 
     def factors(self) -> dict[str, list[str]]:
-        return {"region": self.region} if isinstance(self.region, list) else {}
+        own = {"region": self.region} if isinstance(self.region, list) else {}
+        return own | super().factors()
 
     def at(self, levels: Mapping[str, str]) -> Self:
         return self.model_copy(update={"region": levels.get("region", self.region)})
@@ -175,6 +176,14 @@ class ScoredMeasure(TokenMeasure):
                 f"{window.overlap:,} tokens, each token once and each window with its start token."
             )
         return sentences + super().method(models)
+
+
+def with_bits(answer: Answer, parts: Sequence[Numbers]) -> Answer:
+    """Return the answer with other bits for its regions' tokens, of which a first may have none."""
+    numbers = [own.copy() for own in answer.numbers]
+    for bits, tokens, part in zip(numbers, answer.link.regions, parts, strict=True):
+        bits[tokens[-len(part) :]] = part
+    return answer._replace(numbers=numbers)
 
 
 def require_words(sentence: Sentence, column: str) -> None:

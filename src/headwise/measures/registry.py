@@ -13,6 +13,7 @@ from headwise.measures.entropy import Entropy
 from headwise.measures.likely_words import LikelyWords
 from headwise.measures.prediction import Prediction
 from headwise.measures.preference import Preference
+from headwise.measures.probability import Probability
 from headwise.measures.slor import Slor
 from headwise.measures.surprisal import Surprisal
 
@@ -27,6 +28,7 @@ _Kinds = (
     | LikelyWords
     | Prediction
     | Accuracy
+    | Probability
 )
 AnyMeasure = Annotated[_Kinds, Field(discriminator="kind")]
 KINDS: dict[str, type[Measure]] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -9,20 +10,23 @@ import pandas as pd
 from pydantic.json_schema import SkipJsonSchema
 
 from headwise.measures.answers import Answer, Answers, Question
+from headwise.measures.changeable import Changeable
 from headwise.measures.of_tokens import (
     UNKNOWN,
     OfRegions,
     ScoredMeasure,
     require_words,
     scored_count,
+    with_bits,
 )
 
 if TYPE_CHECKING:
+    from headwise.models.spec import Numbers
     from headwise.plan.rows import Rows
     from headwise.plan.sentences import Sentence
 
 
-class Surprisal(OfRegions, ScoredMeasure):
+class Surprisal(OfRegions, ScoredMeasure, Changeable):
     kind: Literal["surprisal"]
     per: Literal["word", "token"] | None = None
     """Divide the sum by the number of these."""
@@ -64,6 +68,9 @@ class Surprisal(OfRegions, ScoredMeasure):
         if np.isnan(bits[tokens]).all():
             return np.nan
         return self.total(bits, tokens) / (scored_count(answer, self.per) if self.per else 1)
+
+    def changed_value(self, answer: Answer, parts: Sequence[Numbers]) -> float:
+        return self.value(with_bits(answer, parts))
 
     def words(self, answers: Answers) -> pd.DataFrame:
         """A word with an unscored token, or with no token of its own, is always missing."""

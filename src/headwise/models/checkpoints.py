@@ -42,13 +42,13 @@ def load_tensors(path: PathLike) -> dict[str, torch.Tensor]:
     raise RunError(f"the checkpoint {path} is damaged. Repeat the command, and it is rebuilt.")
 
 
-def load_trained_weights(base: PreTrainedModel, path: PathLike) -> None:
-    """Lay a classifier's trained weights over the pretrained model without its head."""
+def load_trained_weights(model: PreTrainedModel, path: PathLike) -> None:
+    """Lay a classifier's trained weights over the pretrained model, with or without its head."""
     tensors = load_tensors(path)
-    rows, prefix = tensors.get(EMBEDDING_ROWS), f"{base.base_model_prefix}."
-    embedding = base.get_input_embeddings().weight
+    rows, embedding = tensors.get(EMBEDDING_ROWS), model.get_input_embeddings().weight
+    prefix = f"{model.base_model_prefix}." if model.base_model is model else ""
     with torch.no_grad():
-        for name, parameter in base.named_parameters():
+        for name, parameter in model.named_parameters():
             if (trained := tensors.get(prefix + name)) is None:
                 if "pooler." not in name:
                     raise RunError(f"the checkpoint {path} lacks {name}. Delete it to retrain.")

@@ -13,7 +13,7 @@ from transformers.utils.generic import ModelOutput
 from headwise.models import batches
 from headwise.models.batches import Indices
 from headwise.models.loading import Setup
-from headwise.models.packed_attention import AttentionReader, NothingLeftToRead, Pass, current
+from headwise.models.packed_attention import AttentionReader, NothingLeftToRead, Pass, Tap, current
 from headwise.models.packing import Packing
 from headwise.models.spec import Ids
 
@@ -79,6 +79,14 @@ class PackedNetwork(Network):
     def __init__(self, model: PreTrainedModel, setup: Setup, first_position: int) -> None:
         super().__init__(model, setup)
         self._first_position = first_position
+        self._packing: Packing | None = None
+        self._tap, self._first_layer = Tap(), 0
+
+    def tapped(self, packing: Packing, tap: Tap, first_layer: int = 0) -> "PackedNetwork":
+        """Return this network for one pass, whose attention goes through `tap`."""
+        own = PackedNetwork(self.model, self.setup, self._first_position)
+        own._packing, own._tap, own._first_layer = packing, tap, first_layer
+        return own
 
     def batches(self, inputs: Sequence[Ids]) -> list[list[Ids]]:
         budget = batches.token_budget(self.setup)
@@ -87,12 +95,12 @@ class PackedNetwork(Network):
         return batches.length_sorted(inputs, budget, ragged=True)
 
     def attend(self, batch: Sequence[Ids], readers: Sequence[AttentionReader]) -> None:
-        packing = self._pack(batch)
+        packing = self.pack(batch)
         with self._passing(packing, readers, read=None), suppress(NothingLeftToRead):
             self.model(**self._given(packing))
 
     def token_logits(self, batch: Sequence[Ids], places: Indices) -> TokenLogits:
-        packing = self._pack(batch)
+        packing = self.pack(batch)
         nodes, rows = packing.nodes_at(places)
         read = self.setup.to_device(nodes)
         with self._passing(packing, (), read):
@@ -101,7 +109,7 @@ class PackedNetwork(Network):
 
     def class_logits(self, batch: Sequence[Ids]) -> Tensor:
         """Only the body runs packed. The head and any pooler get the padded states they expect."""
-        packing, body = self._pack(batch), self.model.base_model
+        packing, body = self.pack(batch), self.model.base_model
         # A causal model's head reads the last token, and an encoder's the first.
         ends = [len(ids) - 1 if self.setup.model.causal else 0 for ids in batch]
         nodes, _ = packing.nodes_at(np.array(list(enumerate(ends))))
@@ -120,7 +128,9 @@ class PackedNetwork(Network):
                 hooks.enter_context(spread)
             return super().class_logits(batch)
 
-    def _pack(self, batch: Sequence[Ids]) -> Packing:
+    def pack(self, batch: Sequence[Ids]) -> Packing:
+        if self._packing is not None:
+            return self._packing
         # In training, each sentence has its own dropout.
         return Packing(batch, self.setup, self.setup.model.causal and not self.model.training)
 
@@ -136,7 +146,8 @@ class PackedNetwork(Network):
     def _passing(
         self, packing: Packing, readers: Sequence[AttentionReader], read: Tensor | None
     ) -> Iterator[None]:
-        token = current.set(Pass(packing, self.setup.model.layers, readers, read))
+        left = self.setup.model.layers - self._first_layer
+        token = current.set(Pass(packing, left, readers, read, self._tap, self._first_layer))
         try:
             yield
         finally:

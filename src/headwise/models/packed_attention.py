@@ -28,6 +28,20 @@ class NothingLeftToRead(Exception):
     """Ends a pass that was made for its attention alone."""
 
 
+class Tap:
+    """Is handed each layer's parts in turn, and returns them as they are to be used."""
+
+    def states(self, layer: int, parts: list[Tensor]) -> list[Tensor]:
+        """The queries, keys and values, as 1 × node × head × feature."""
+        return parts
+
+    def mask(self, layer: int, mask: Tensor) -> Tensor:
+        return mask
+
+    def output(self, layer: int, output: Tensor, weights: Tensor, value: Tensor) -> Tensor:
+        return output
+
+
 @dataclass
 class Pass:
     packing: Packing
@@ -35,6 +49,8 @@ class Pass:
     readers: Sequence[AttentionReader]
     read: Tensor | None
     """The nodes whose last states are wanted, if any are."""
+    tap: Tap
+    layer: int
 
 
 current: ContextVar[Pass | None] = ContextVar("current", default=None)
@@ -51,23 +67,26 @@ def _attend(
     query: Tensor,
     key: Tensor,
     value: Tensor,
-    attention_mask: Tensor | None,
+    attention_mask: Tensor,
     dropout: float = 0.0,
     **options: Any,
 ) -> tuple[Tensor, None]:
     """The states come as 1 × head × node × feature, and go back as 1 × node × head × feature."""
     running = _running()
-    query, key, value = (
-        running.packing.spread(part.transpose(1, 2)).transpose(1, 2) for part in (query, key, value)
-    )
+    tap, layer = running.tap, running.layer
+    parts = tap.states(layer, [part.transpose(1, 2) for part in (query, key, value)])
+    query, key, value = (running.packing.spread(part).transpose(1, 2) for part in parts)
     own = sys.modules[type(module).__module__].eager_attention_forward
-    output, weights = own(module, query, key, value, attention_mask, dropout=0.0, **options)
+    mask = tap.mask(layer, attention_mask)
+    output, weights = own(module, query, key, value, mask, dropout=0.0, **options)
     if dropout and module.training:
         shared = value.repeat_interleave(query.shape[1] // value.shape[1], dim=1)
         output = (drop(weights, dropout).to(value.dtype) @ shared).transpose(1, 2)
+    output = tap.output(layer, output, weights, value)
     for read in running.readers:
         read(weights.to(running.packing.real.device))
     running.layers_left -= 1
+    running.layer += 1
     if not running.layers_left and running.read is None:
         raise NothingLeftToRead
     return running.packing.collect(output), None

@@ -128,6 +128,52 @@ class LikelyTokens(TokenRequest):
     count: int
 
 
+@dataclass(frozen=True)
+class Changed(Request):
+    """The scored tokens' bits, or an entropy: untouched, and then with the heads changed."""
+
+    dump = "changed"
+    method: Scoring | Literal["entropy", "label"]
+    scored: Ids
+    """The tokens' positions; or where an entropy is read; or the right label's number."""
+    words: Ids = ()
+    change: Literal["zero", "mean", "knockout", "output", "attention"] = "zero"
+    heads: Ids = ()
+    """Counted from 0 through the layers. Without any, each head is changed in turn."""
+    at: Ids = ()
+    other: Ids = ()
+    """The keys that are blocked, or the source's position for each of `at`."""
+    source: Ids = ()
+    source_scored: Ids = ()
+    source_words: Ids = ()
+
+    def positions(self, causal: bool) -> Ids:
+        """Where the model is read."""
+        if self.method == "label":
+            return (len(self.ids) - 1 if causal else 0,)
+        if not causal or self.method == "entropy":
+            return self.scored
+        return tuple(range(self.scored[0] - 1, self.scored[-1] + (self.method == "word_boundary")))
+
+    def reaches(self, causal: bool) -> bool:
+        return bool(self.at) and (not causal or self.at[0] <= self.positions(causal)[-1])
+
+    def passes(self) -> int:
+        return len(self.scored) if self.method in ("original", "within_word") else 1
+
+    def up_to(self, last: int, word_starts: Container[int]) -> object:
+        read = self.ids[: self.positions(causal=True)[-1] + 1 + (self.method != "entropy")]
+        source = self.source[: max(self.other, default=0) + 1]
+        return read, self.scored, self.change, self.heads, self.at, self.other, source
+
+
+class ChangedLabel(Changed):
+    """The right label's probability, and 1 if it is the likeliest."""
+
+    dump = "changed_label"
+
+
+CHANGED_REQUESTS: dict[str, type[Changed]] = {kind.dump: kind for kind in (Changed, ChangedLabel)}
 ATTENTION_REQUESTS: dict[str, type[AttentionRequest]] = {
     kind.dump: kind for kind in (AttentionWeight, AttentionSpread, AttentionMatrix)
 }

@@ -20,6 +20,7 @@ import torch
 import transformers as tf
 
 from headwise.models.attention import attention_answers
+from headwise.models.changed_answers import changed_answers
 from headwise.models.loading import Setup, choose_device
 from headwise.models.opening import open_network
 from headwise.models.predictions import token_answers
@@ -28,6 +29,7 @@ from headwise.models.requests import (
     AttentionRequest,
     AttentionSpread,
     AttentionWeight,
+    Changed,
     LikelyTokens,
     Scoring,
     TokenEntropy,
@@ -41,6 +43,7 @@ from headwise.problems import RunError
 
 # Packed and padded, encoder and decoder.
 FAMILIES = {"bert": False, "deberta-v2": False, "gpt2": True, "llama": True, "bloom": True}
+PACKED = ("bert", "gpt2", "llama")
 SHAPE = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 100}
 TOLERANCE = {"float32": 1e-3, "bfloat16": 0.15}
 _draw = random.Random(0)
@@ -88,6 +91,22 @@ def predictions(setup: Setup) -> Numbers:
     return np.asarray(np.nan_to_num(np.concatenate([*found, *(own[3:] for own in likely)])))
 
 
+def interventions(setup: Setup) -> Numbers:
+    method: Scoring = "causal" if setup.model.causal else "original"
+    plain = [
+        Changed(ids, method, (3,), (0,) * len(ids), at=(1, 2), other=(0, 1)) for ids in INPUTS[:4]
+    ]
+    asked = [replace(own, change=kind) for own in plain for kind in ("zero", "mean", "knockout")]
+    if setup.model.causal:
+        asked += [
+            replace(own, change=kind, source=INPUTS[-1], other=(1, 2))
+            for own in plain
+            for kind in ("output", "attention")
+        ]
+    network = open_network(setup, "language_model")
+    return np.concatenate(changed_answers(network, asked, Vocabulary(4), INPUTS))
+
+
 def training(setup: Setup) -> Numbers:
     """Two epochs, of which the second resumes from the saved state of the first."""
     sides, labels = ("train", "train", "test"), ["a", "b"]
@@ -108,7 +127,7 @@ Check = Callable[[Setup], Numbers]
 
 
 def variants(spec: ModelSpec, device: torch.device) -> Iterator[tuple[str, ModelSpec, list[Check]]]:
-    forward: list[Check] = [attention, predictions]
+    forward: list[Check] = [attention, predictions, *[interventions] * (spec.label in PACKED)]
     yield "float32", spec, [*forward, training]
     yield "precision: bfloat16", replace(spec, precision="bfloat16"), [*forward, training]
     yield "weights: bfloat16", replace(spec, weights="bfloat16"), forward

@@ -39,6 +39,13 @@ def plan_analysis(
         message = f"has no effect in a {kind.model_fields['kind'].default} analysis. Remove it."
         design.file.error((*key, unused), message)
     formula = kind.formula_of(checker)
+    checker.measures = measures
+    if (
+        kind.per_head
+        and analysis.measure in measures
+        and measures[analysis.measure].measure.swept()
+    ):
+        measures = measures | {analysis.measure: measures[analysis.measure].as_swept()}
     added = measures[analysis.measure].scope.variants if analysis.measure in measures else {}
     of_table = {name: own for name, own in analysis.where.items() if name not in added}
     rows = design.rows_where(of_table, (*key, "where"))
@@ -81,7 +88,7 @@ def plan_analysis(
     return PlannedAnalysis(
         procedure=kind.plan(checker, formula, data),
         measure=analysis.measure,
-        measures=[analysis.measure],
+        measures=[analysis.measure, *filter(None, [analysis.attention])],
         columns=design.store("columns", extra.drop(columns=QUESTION)),
         where=analysis.where,
         title=analysis.title,

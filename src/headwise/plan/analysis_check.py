@@ -26,6 +26,7 @@ class AnalysisCheck:
     name: str
     analysis: Analysis
     measure: CheckedMeasure = field(init=False)
+    measures: dict[str, CheckedMeasure] = field(default_factory=dict)
     where: dict[str, list[str]] = field(default_factory=dict)
     levels: dict[str, list[str]] = field(default_factory=dict)
     cautions: list[str] = field(default_factory=list)

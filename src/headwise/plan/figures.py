@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 
 from headwise.analyses.human import Human
+from headwise.analyses.share import Shares
 from headwise.figures.specs import (
     AlternativesFigure,
     AnyFigure,
+    EffectsFigure,
     HumanFigure,
     LossFigure,
     Matrix,
     MeansFigure,
     ScanFigure,
+    SharesFigure,
     TokensFigure,
 )
+from headwise.measures.changeable import INTERVENTION
 from headwise.measures.of_heads import HeadMeasure
 from headwise.models.requests import AttentionMatrix
 from headwise.plan.design import Design
@@ -67,7 +71,24 @@ def _always_drawn(
                 section=analyses[names[1]].section,
             )
             yield f"{main}_alternatives", compared
+    shared = {own.measure for own in analyses.values() if isinstance(own.procedure, Shares)}
+    for name, measure in measures.items():
+        if measure.measure.swept() and name not in shared:
+            yield (
+                f"{name}_effects",
+                EffectsFigure(name=name, measure=measure.measure, levels=measure.scope.levels),
+            )
     for name, analysis in analyses.items():
+        if isinstance(shares := analysis.procedure, Shares) and shares.has_sweep:
+            drawn = SharesFigure(
+                kind="shares",
+                analysis=name,
+                labels=[shares.formula, *shares.verbs],
+                section=analysis.section,
+            )
+            yield f"{name}_map", drawn
+            if shares.attention:
+                yield f"{name}_attention", drawn.model_copy(update={"kind": "against_attention"})
         if isinstance(own := analysis.procedure, Human):
             labels = [
                 own.formula,
@@ -114,6 +135,12 @@ def _default_figures(design: Design, measures: dict[str, CheckedMeasure]) -> dic
         if only_predict and (design.word_places or not _varying(measure)):
             continue  # its one mean would say nothing
         traits, factors = measure.measure, _varying(measure)
+        if len(measure.scope.variants.get(INTERVENTION, ())) > 1:
+            few = _fitting(measure, factors, 1, most=4)
+            axis = ["region"] if "region" in measure.scope.variants else few[:1]
+            by = [*axis, INTERVENTION, *(own for own in few if own not in axis)]
+            figures[f"{name}_means"] = Figure(kind="bars", measure=name, by=by)
+            continue
         if traits.of_classifier:
             figures[f"{name}_by_epoch"] = Figure(kind="lines", measure=name, by=["epoch", "model"])
             last = {"epoch": measure.scope.levels["epoch"][:1]}

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import pandas as pd
 import pyarrow as pa
 
-from headwise.jobs.forward import DumpAttention, DumpSurprisal
+from headwise.jobs.forward import AnyDump, DumpAttention, DumpChanged
 from headwise.measures.heads import head_block, head_tables, value_at_head
 from headwise.measures.of_heads import HeadMeasure
 from headwise.measures.sources import Sources
 from headwise.models.dumps import answer_table
 from headwise.models.spec import Device
 from headwise.plan.study import Checked
+from headwise.problems import RunError
 
 
 @dataclass
@@ -37,7 +38,7 @@ class InMemory:
             self._dumps[path] = self.dump(job)
         return self._dumps[path]
 
-    def dump(self, job: DumpAttention | DumpSurprisal) -> pa.Table:
+    def dump(self, job: AnyDump) -> pa.Table:
         from headwise.models.attention import attention_answers
         from headwise.models.loading import Setup, choose_device
         from headwise.models.opening import open_network
@@ -49,5 +50,7 @@ class InMemory:
         if isinstance(job, DumpAttention):
             batches = attention_answers(open_network(setup, "base"), job.asked(self.read))
             return pa.concat_tables(answer_table(*batch) for batch in batches)
+        if isinstance(job, DumpChanged):
+            raise RunError("interventions are made in a study, and not on a data frame.")
         network, asked = open_network(setup, "language_model"), job.asked(self.read)
         return answer_table(asked, token_answers(network, asked, job.vocabulary(self.read)))

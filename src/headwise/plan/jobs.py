@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from headwise.jobs.analyses import Analyse
 from headwise.jobs.base import Job
 from headwise.jobs.figures import DrawFigures
-from headwise.jobs.measures import CollectPredictions, Heads, Values, Words
+from headwise.jobs.measures import CollectPredictions, Effects, Heads, Values, Words
 from headwise.jobs.model import ModelJob
 from headwise.jobs.report import WriteReport
 from headwise.jobs.training import KeepWeights, PredictUntrained, TrainEpoch
@@ -22,6 +22,8 @@ def plan_jobs(plan: Plan, device: Device) -> list[Job]:
             jobs.append(Heads(name=name, planned=planned))
         if planned.measure.word_columns:
             jobs.append(Words(name=name, planned=planned))
+        if planned.measure.swept():
+            jobs.append(Effects(name=name, planned=planned))
         jobs.append(Values(name=name, planned=planned))
     jobs += [
         Analyse(name=name, measures=own.measures, procedure=own.procedure, columns=own.columns)

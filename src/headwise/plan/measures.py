@@ -1,13 +1,14 @@
 """Check each measure, and plan its forward passes and its way back to the table."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import pandas as pd
 
 from headwise.measures.answers import Link, Question
 from headwise.measures.base import ForwardMeasure
+from headwise.measures.changeable import INTERVENTION, Changeable
 from headwise.measures.of_tokens import ScoredMeasure
 from headwise.measures.registry import AnyMeasure
 from headwise.measures.sources import PlannedMeasure, RunDumps
@@ -15,10 +16,13 @@ from headwise.models.spec import ModelSpec
 from headwise.plan.design import Design
 from headwise.plan.dumps import Dumps
 from headwise.plan.encoding import Start
+from headwise.plan.intervened import intervene
+from headwise.plan.interventions import attach
 from headwise.plan.rows import Rows
 from headwise.plan.scope import Scope, measure_scope
 from headwise.plan.sentences import Reader
 from headwise.stats.design import QUESTION, input_column
+from headwise.study.interventions import NONE
 from headwise.study.yaml_text import Key
 from headwise.tokens.model_card import ModelCard
 
@@ -43,12 +47,32 @@ class CheckedMeasure:
 
     @property
     def variants(self) -> list[Levels]:
-        return list(product(*self.scope.variants.values()))
+        """Under a sweep too, although its rows are in a table of their own."""
+        return list(product(*self._with_sweeps().values()))
+
+    @property
+    def untouched(self) -> list[Levels]:
+        has_changes = INTERVENTION in self.scope.variants
+        return [levels for levels in self.variants if not has_changes or levels[-1] == NONE]
+
+    def _with_sweeps(self) -> dict[str, list[str]]:
+        variants, swept = self.scope.variants, self.measure.swept()
+        return {name: own + swept * (name == INTERVENTION) for name, own in variants.items()}
+
+    def as_swept(self) -> "CheckedMeasure":
+        """Return it as a scan sees it: untouched, or with one head changed."""
+        own = {INTERVENTION: [NONE, *self.measure.swept()]}
+        scope = replace(
+            self.scope, levels=self.scope.levels | own, variants=self.scope.variants | own
+        )
+        return replace(self, scope=scope)
 
     def planned(self, design: Design, dumps: Dumps, models: dict[str, ModelSpec]) -> PlannedMeasure:
         kinds: dict[str, set[str]] = defaultdict(set)
         for (model, _), questions in self.asked.items():
-            kinds[model] |= {r.dump for own in questions.values() for r in own.requests}
+            kinds[model] |= {
+                r.dump for own in questions.values() for r in [*own.requests, *own.changed]
+            }
         return PlannedMeasure(
             measure=self.measure,
             models={label: models[label] for label in self.scope.levels["model"]},
@@ -71,6 +95,7 @@ def locate_measure(design: Design, name: str, test_rows: list[int] | None) -> Ch
         design.file.error(key, f"{measure.kind} {message}")
         return None
     design.reserve(measure.word_columns)
+    attach(design, name, measure)
     if (scope := measure_scope(design, measure, test_rows, key)) is None:
         return None
     rows = Rows(design, key, scope.rows["row"].tolist())
@@ -85,8 +110,12 @@ def ask_models(checked: CheckedMeasure, cards: dict[str, ModelCard], dumps: Dump
     if isinstance(checked.measure, ForwardMeasure):
         _read_with_each(checked, checked.measure, rows, cards, dumps)
     else:
-        for model in checked.scope.levels["model"]:
-            checked.links += _links(rows, model, dict.fromkeys(rows.numbers, Question([])), {}, ())
+        for model, levels in product(checked.scope.levels["model"], checked.untouched):
+            questions = checked.asked[model, levels] = dict.fromkeys(rows.numbers, Question([]))
+            checked.links += _links(rows, model, questions, {}, levels)
+    if isinstance(checked.measure, Changeable) and checked.measure.changes:
+        for model in filter(cards.__contains__, checked.scope.levels["model"]):
+            intervene(checked, checked.measure, cards[model], dumps)
     _number_inputs(checked, rows.design)
     if checked.measure.per_item:
         checked.scope.keep_one_row_per_item()
@@ -101,7 +130,7 @@ def _number_inputs(checked: CheckedMeasure, design: Design) -> None:
     keys = [(row, own, levels) for levels in checked.variants for row, own in zip(rows, whole)]  # noqa: B905
     seen: dict[str, list[object]] = {QUESTION: [own for _, own, _ in keys]}
     for model in checked.scope.levels["model"]:
-        seen[input_column(model)] = [own for _, own, _ in keys]
+        seen[input_column(model)] = [(own, levels) for _, own, levels in keys]
         if measure.per_item or not (reader := checked.readers.get(model)):
             continue
         corrected = isinstance(measure, ScoredMeasure) and measure.word_boundary
@@ -132,11 +161,11 @@ def _read_with_each(
     for model in filter(cards.__contains__, checked.scope.levels["model"]):
         reader = Reader(rows, cards[model], start, trained, measure.takes_long_texts)
         checked.readers[model], flags = reader, {}
-        for levels in checked.variants:
+        for levels in checked.untouched:
             reader.ask(measure.at(dict(zip(checked.scope.variants, levels, strict=True))))
             checked.asked[model, levels], flags[levels] = reader.questions, reader.flags
         shared = ["tokens_differ"] if _warn_of_confounds(reader) else []
-        for levels in checked.variants:
+        for levels in checked.untouched:
             questions = checked.asked[model, levels]
             noted = {row: flags[levels][row] + shared for row in questions}
             checked.links += _links(rows, model, questions, noted, levels)

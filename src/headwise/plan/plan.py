@@ -5,7 +5,7 @@ from pathlib import Path
 
 from headwise.analyses.registry import AnyProcedure
 from headwise.figures.specs import AnyFigure
-from headwise.jobs.forward import DumpAttention, DumpSurprisal
+from headwise.jobs.forward import AnyDump
 from headwise.measures.sources import PlannedMeasure
 from headwise.models.spec import Device, ModelSpec, Precision, Recipe
 from headwise.problems import Problem
@@ -97,7 +97,7 @@ class Plan(Typed):
     stimuli: PlannedStimuli
     models: dict[str, PlannedModel]
     training: PlannedTraining | None
-    dumps: list[DumpAttention | DumpSurprisal]
+    dumps: list[AnyDump]
     measures: dict[str, PlannedMeasure]
     analyses: dict[str, PlannedAnalysis]
     figures: dict[str, AnyFigure]

@@ -1,7 +1,10 @@
 """What `headwise check` shows of a study that can run."""
 
+import math
+
 import pandas as pd
 
+from headwise.jobs.forward import DumpChanged
 from headwise.plan.design import Design
 from headwise.plan.study import Checked
 from headwise.problems import counted
@@ -9,6 +12,7 @@ from headwise.problems import counted
 CELLS_SHOWN = 32
 WORDS_SHOWN = 12
 TOKENS_SHOWN = 60
+LAPTOP_FLOPS = 100e9
 
 
 def summarise(checked: Checked) -> str:
@@ -36,6 +40,7 @@ def summarise(checked: Checked) -> str:
         for label, reader in measure.readers.items():
             if reader.pieces:
                 lines.append(f"    {label} {_describe_pieces(reader.pieces)}")
+    lines += _cost_lines(checked)
     if plan.analyses:
         lines += ["", "Analyses"]
     for name, analysis in plan.analyses.items():
@@ -62,6 +67,19 @@ def as_seen(checked: Checked) -> list[str]:
                 lines.append(f"  {label}: {'|'.join(pieces[:TOKENS_SHOWN])}{more}")
             return lines
     return []
+
+
+def _cost_lines(checked: Checked) -> list[str]:
+    jobs, lines = [job for job in checked.plan.dumps if isinstance(job, DumpChanged)], []
+    for label in dict.fromkeys(job.model.label for job in jobs):
+        own = [job for job in jobs if job.model.label == label]
+        work = sum(2 * job.parameters * job.tokens for job in own)
+        minutes = math.ceil(work / LAPTOP_FLOPS / 60)
+        lines.append(
+            f"  {label}: {counted(len(own), 'job')}, up to {work / 1e12:,.1f} TFLOP, or "
+            f"{counted(minutes, 'minute')} on two laptop cores"
+        )
+    return ["", "The cost of the interventions", *lines] if lines else []
 
 
 def _design_lines(design: Design) -> list[str]:

@@ -26,7 +26,7 @@ def plan_training(
     shortcuts = _shortcut_keys(design, training)
     if labels is None or sides is None:
         return None
-    classes = design.file.study.factors.get(training.label) or sorted(labels.unique())
+    classes = class_names(design)
     if absent := set(labels.unique()) - set(labels[sides == "train"]):
         message = f"no training row has the label {', '.join(sorted(absent))}. Change the split."
         design.file.error(("training", "split"), message)
@@ -65,6 +65,23 @@ def plan_training(
         overlap=_overlap(design, training, sides),
     )
     return plan, sides.index[sides == "test"].tolist()
+
+
+def _known_labels(design: Design) -> pd.Series:
+    training = design.file.study.training
+    labels = _labels(design, training) if training else None
+    return pd.Series(dtype=object) if labels is None else labels
+
+
+def class_names(design: Design) -> list[str]:
+    training, factors = design.file.study.training, design.file.study.factors
+    return factors.get(training.label if training else "") or sorted(_known_labels(design).unique())
+
+
+def class_numbers(design: Design) -> dict[int, int]:
+    """Return the number of each row's label."""
+    numbers, labels = {name: n for n, name in enumerate(class_names(design))}, _known_labels(design)
+    return {row: numbers.get(label, 0) for row, label in zip(labels.index, labels, strict=True)}
 
 
 def _labels(design: Design, training: Training) -> pd.Series | None:

@@ -81,13 +81,13 @@ def _section(results: Results, name: str | None, figures: list[Shown]) -> Json:
     here = {key: own.measure for key, own in plan.measures.items() if home(key) == name}
     means = {key: tables.means_table(results, key) for key in here}
     # Where there is no test to tell of, or shortcuts to beat, the means are the finding.
-    leading = [key for key, own in here.items() if key not in analysed or own.of_classifier]
+    leading = [key for key, own in here.items() if key not in analysed or own.is_accuracy]
     listing = [key for key, own in here.items() if own.word_columns and not own.per_word]
     return {
         "name": name,
         "findings": findings(results, name),
         "leading_means": [means.pop(key) for key in leading],
-        "accuracy": [tables.accuracy_table(results, k) for k, m in here.items() if m.of_classifier],
+        "accuracy": [tables.accuracy_table(results, k) for k, m in here.items() if m.is_accuracy],
         "word_lists": [tables.word_list(results, key) for key in listing],
         "figures": [figure for figure in figures if figure.section == name],
         "fits": [

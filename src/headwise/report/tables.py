@@ -159,7 +159,7 @@ def means_table(results: Results, name: str) -> Table:
         label += " (chance)" if measure.of_classifier and run[1] == "0" else ""
         label += f", seed {run[2]}" if training and len(training.keys.seeds) > 1 else ""
         columns[label] = _cells(part, factors, measure.binary, as_counts)
-    if measure.of_classifier:
+    if measure.is_accuracy:
         columns |= _shortcut_columns(results, planned, factors)
     cells = list(dict.fromkeys(cell for column in columns.values() for cell in column))
     rows = [[*cell, *(column.get(cell, BLANK) for column in columns.values())] for cell in cells]

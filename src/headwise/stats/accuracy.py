@@ -17,7 +17,7 @@ COLUMNS = [
 
 
 def accuracy_tests(plan: Plan, folder: Path) -> pd.DataFrame:
-    names = [name for name, own in plan.measures.items() if own.measure.of_classifier]
+    names = [name for name, own in plan.measures.items() if own.measure.is_accuracy]
     if not names or not plan.training:
         return pd.DataFrame(columns=COLUMNS)
     chance = 1 / len(plan.training.recipe.classes)

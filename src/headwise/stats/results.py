@@ -1,6 +1,7 @@
 """What an analysis finds, and the columns of its tables."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -217,3 +218,46 @@ class ScanResult(Result):
     unit: str = "item"
     heads: int = 0
     terms: list[ScannedTerm] = Field(default=[])
+
+
+class Share(Typed):
+    """Of one term's effect, under one intervention; in a sweep, at one head."""
+
+    intervention: str
+    layer: int
+    head: int
+    term: str
+    untouched: Number
+    changed: Number
+    share: Number
+    ci_low: Number
+    ci_high: Number
+    statistic: Number
+    p: Number
+    p_corrected: Number
+    rank: Number
+    attention: Number = None
+
+
+class ShareResult(Result):
+    items: int
+    shares: list[Share] = Field(default=[])
+
+    def sweeps(self) -> dict[tuple[str, str], list[Share]]:
+        """Return the heads of each sweep and term, the largest share first."""
+        found: dict[tuple[str, str], list[Share]] = {}
+        for own in (own for own in self.shares if own.layer):
+            found.setdefault((own.intervention, own.term), []).append(own)
+        return {key: sorted(own, key=lambda s: -(s.share or 0)) for key, own in found.items()}
+
+    def correlation(self, intervention: str, term: str) -> float | None:
+        """Of the sizes, since more attention and less can both carry an effect."""
+        heads = self.sweeps()[intervention, term]
+        try:
+            sizes = (
+                [abs(own.attention or 0) for own in heads],
+                [abs(own.share or 0) for own in heads],
+            )
+            return statistics.correlation(*sizes)
+        except statistics.StatisticsError:
+            return None

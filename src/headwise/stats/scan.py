@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from headwise.formula import Formula
 from headwise.measures.heads import HeadBlock
 from headwise.models.spec import Numbers
-from headwise.selection import select
+from headwise.selection import Where, select, with_columns
 from headwise.stats.coding import contrasts, term_meanings
 from headwise.stats.results import ALPHA, ScannedTerm, ScanResult, StrongestHead
 
@@ -50,6 +51,16 @@ def sign_flip_test(effects: Numbers, permutations: int, seed: int) -> tuple[Numb
     return t, p
 
 
+def contrast_weights(formula: Formula, levels: Where, coding: str) -> dict[str, Numbers]:
+    """Return each term's weight for each cell of the crossed factors."""
+    factors = formula.fixed_columns
+    coded = np.array(list(product(*(contrasts(levels[f], coding)[0].weights for f in factors))))
+    codes = dict(zip(factors, coded.T, strict=True))
+    design = [np.prod([codes[v.column] for v in term], axis=0) for term in formula.fixed]
+    weights = np.linalg.pinv(np.column_stack([np.ones(len(coded)), *design]))[1:]
+    return dict(zip(term_meanings(formula, levels, coding), weights, strict=True))
+
+
 def scan_heads(
     blocks: Iterable[HeadBlock], columns: pd.DataFrame, scan: Scan
 ) -> tuple[pd.DataFrame, ScanResult]:
@@ -57,9 +68,8 @@ def scan_heads(
     factors = formula.fixed_columns
     frames, arrays = [], []
     for block in blocks:
-        chosen = select(
-            block.frame.join(columns.set_index("row"), on="row", how="inner"), scan.where
-        )
+        numbered = with_columns(block.frame.assign(**{" at": block.frame.index}), columns)
+        chosen = select(numbered.set_index(" at"), scan.where)
         if len(chosen):
             unit = pd.Series(
                 list(zip(*(chosen[name] for name in scan.unit), strict=True)), chosen.index
@@ -81,10 +91,7 @@ def scan_heads(
         result.reason = "Fewer than two items have every cell among the chosen rows."
         return pd.DataFrame(columns=names), result
 
-    coded = product(*(contrasts(levels[factor], coding)[0].weights for factor in factors))
-    codes = dict(zip(factors, np.array(list(coded)).T, strict=True))
-    design = [np.prod([codes[v.column] for v in term], axis=0) for term in formula.fixed]
-    weights = np.linalg.pinv(np.column_stack([np.ones(len(cells)), *design]))[1:]
+    weights = contrast_weights(formula, levels, coding).values()
     meanings = term_meanings(formula, levels, coding)
     layer, head = np.indices((layers, heads)).reshape(2, -1) + 1
     tables = []

@@ -14,7 +14,7 @@ from headwise.study.models import Member, members
 from headwise.study.schema import Study
 from headwise.study.yaml_text import Key, read_yaml
 
-_SECTIONS_OF_ENTRIES = ("measures", "analyses", "figures")
+_SECTIONS_OF_ENTRIES = ("interventions", "measures", "analyses", "figures")
 _EXPECTED = {
     "bool": "true or false",
     "int": "a whole number",
@@ -81,7 +81,7 @@ def validate_study(content: Any, lines: dict[Key, int], file: str, findings: Fin
 def _key(error: ErrorDetails) -> Key:
     """Return the error's location without the steps that only Pydantic knows."""
     location = [step for step in error["loc"] if step != "[key]"]
-    if location[:1] == ["measures"] and len(location) > 2:
+    if location[:1] in (["measures"], ["interventions"]) and len(location) > 2:
         del location[2]  # the measure's kind
     return tuple(location)
 

@@ -20,6 +20,7 @@ from headwise.study.fields import (
     matching,
     short_for,
 )
+from headwise.study.interventions import Intervention
 from headwise.study.layout import Columns, Conditions, Region, Versions
 from headwise.study.models import Model
 from headwise.study.sources import Exclusions, HumanTable, Stimuli
@@ -76,7 +77,9 @@ class Analysis(Block):
     measure: Text | None = None
     """Without it, the formula's response is a column, and measures may be its predictors."""
     formula: Text | None = None
-    test: Literal["regression", "welch"] = "regression"
+    test: Literal["regression", "welch", "share"] = "regression"
+    attention: Text | None = None
+    """With shares: a measure of attention, whose effects are set against each head's share."""
     family: Literal["gaussian", "binomial", "ordinal"] | None = None
     """Default: binomial for values that are all 0 or 1."""
     coding: Literal["half", "sum", "treatment"] = "half"
@@ -193,6 +196,7 @@ class Study(Block):
     gpu_memory: Positive | None = None
     """The GB of one such GPU, so that a model that cannot fit is refused at once."""
     training: Training | None = None
+    interventions: dict[Name, Intervention] = Field(default={})
     measures: dict[Name, AnyMeasure]
     analyses: dict[Name, Analysis] = Field(default={})
     figures: dict[Name, Figure] = Field(default={})
