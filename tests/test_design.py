@@ -108,6 +108,7 @@ def run_listed(folder, name, *analyses):
     return folder / "study", *(table.set_index("term") for table in fits)
 
 
+@pytest.mark.slow
 def test_a_value_that_repeats_in_four_rows(tmp_path, envs):
     folder, omitted, maximal = run_listed(tmp_path, "omitted-column", "omitted", "maximal")
     cue = omitted.loc["Cue"]
@@ -144,6 +145,7 @@ def test_the_other_listed_studies(tmp_path, envs):
     assert "6 coefficients are means and not effects" in findings(folder / "report.html")
 
 
+@pytest.mark.slow
 def test_a_result_of_one_seed_says_so(undisturbed):
     folder = undisturbed[0].parent / "out" / "study"
     assert "This is the result of one seed" in findings(folder / "report.html")

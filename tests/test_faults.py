@@ -18,10 +18,8 @@ from headwise.problems import RunError
 KILLS = 20
 
 
-@pytest.mark.parametrize(
-    "number",
-    [pytest.param(n, marks=[] if n == 9 else pytest.mark.slow) for n in range(KILLS)],
-)
+@pytest.mark.parametrize("number", range(KILLS))
+@pytest.mark.slow
 def test_a_kill_at_any_moment(tmp_path, undisturbed, number):
     """Each kill falls at a seeded moment within its own twentieth of the run."""
     study, expected, seconds = undisturbed
@@ -39,6 +37,7 @@ def test_a_kill_at_any_moment(tmp_path, undisturbed, number):
     assert (out / "study/report.html").read_text().endswith("</html>")
 
 
+@pytest.mark.slow
 def test_a_live_run_is_explained_and_a_truncated_checkpoint_rebuilt(tmp_path, undisturbed):
     study, expected, _ = undisturbed
     out = tmp_path / "out"
@@ -65,6 +64,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk(small_disk, undisturbed):
     study, expected, _ = undisturbed
     ballast = small_disk / "ballast"
@@ -107,6 +107,7 @@ def test_a_lock_from_another_machine_holds_until_it_falls_silent(tmp_path, monke
     lease.release()
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_gets_one_line(small_disk, undisturbed):
     study = undisturbed[0]
     shutil.copytree(study.parent / "out", small_disk, dirs_exist_ok=True)
@@ -116,6 +117,7 @@ def test_a_read_only_folder_gets_one_line(small_disk, undisturbed):
 
 
 @pytest.mark.parametrize("sign", ["headwise/study.json", "headwise.lease"])
+@pytest.mark.slow
 def test_ctrl_c_before_any_job_gets_one_line(tmp_path, undisturbed, sign):
     """While Snakemake is imported, and while the study is checked."""
     out = tmp_path / "out"

@@ -152,7 +152,7 @@ def test_welch_tests(tmp_path, r_env):
     assert constant["p"] is None
 
 
-@pytest.mark.parametrize("table", ["C", "G"])
+@pytest.mark.parametrize("table", [pytest.param("C", marks=pytest.mark.slow), "G"])
 def test_data_simulated_from_the_honorific_paper(tmp_path, r_env, table):
     published = read_tsv(shared("honorific/published-coefficients.tsv")).query("table == @table")
     truth = published.set_index("term")["estimate"]

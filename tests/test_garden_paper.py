@@ -65,6 +65,7 @@ def test_the_nine_figures_have_editable_text(results):
         assert file.with_suffix(".png").is_file()
 
 
+@pytest.mark.slow
 def test_refit_scripts_give_their_fits(results, r_env, request):
     every = request.node.get_closest_marker("slow")
     scripts = [s for folder in results.values() for s in sorted(folder.glob("fits/**/refit.R"))]

@@ -174,7 +174,7 @@ write.table(data.frame(gain = mean(d$gain), se = ses[1, which.max(ses[2, ])],
     [
         ("log(RT)", {}),
         ("Answer", {"levels": {"Answer": ["yes", "no"]}}),
-        ("Rating", {"family": "ordinal"}),
+        pytest.param("Rating", {"family": "ordinal"}, marks=pytest.mark.slow),
     ],
 )
 def test_held_out_gains_equal_plain_r(made_up, fit, r_env, response, keys):

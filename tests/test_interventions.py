@@ -160,6 +160,7 @@ def test_transformer_lens_head_patching(tmp_path, torch_env):
         assert (len(gap), gap.max() < 1e-4) == (144, True)
 
 
+@pytest.mark.slow
 def test_the_sweep_finds_the_one_head_that_carries_an_effect(tmp_path, tiny, torch_env, envs):
     torch_env("changing.build_one_carrier", str(tiny / "gpt2"), str(tmp_path / "model"))
     # Only the first word differs, and the items share all that bears on the effect but its size.
@@ -223,6 +224,7 @@ def test_fiellers_interval_is_where_a_t_test_does_not_reject(figures_env):
     assert np.isnan(figures_env("tabular.fieller", list(part), list(whole - whole.mean()))).all()
 
 
+@pytest.mark.slow
 def test_a_trained_classifier(tmp_path, tiny, torch_env, envs):
     study = trained_study(tmp_path, {"bert": tiny / "bert"}, epochs=1, learning_rate=0.01)
     keys = {"kind": "ablate", "heads": ["1-2", "2-1", "2-2"], "with": "zero"}

@@ -141,7 +141,8 @@ def test_the_paper_run_stops_at_once_without_its_models(tmp_path):
     one(lines, "skt/kogpt2-base-v2", "local copy")
 
 
-@pytest.mark.parametrize("epochs", [3, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("epochs", [3, 30])
 def test_the_paper_dag_on_tiny_models(tmp_path, tiny_korean, epochs):
     study = shutil.copy(PAPER, tmp_path / "study.yaml")
     text = study.read_text()

@@ -245,6 +245,7 @@ def test_ten_thousand_words_on_gpt2_in_flat_memory(tmp_path, torch_env):
     assert "overlapped by 256 tokens" in (study.parent / "study/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_regions_as_a_factor(tmp_path, tiny, envs):
     rows = pd.read_csv(ROOT / "resources/garden_path_transitivity.tsv", sep="\t")
     rows = rows.query("item <= 8 and Length == 'short' and Cue == 'transitive'")

@@ -168,6 +168,7 @@ def test_only_its_file_and_the_registry_name_a_kind():
     assert naming == {"attention_entropy.py", "registry.py"}
 
 
+@pytest.mark.slow
 def test_the_new_kinds_and_the_documented_one_run_to_a_report(tmp_path, tiny, torch_env):
     page = (ROOT / "docs" / "development.md").read_text()
     code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]

@@ -135,6 +135,7 @@ def test_the_hubs_refusal_is_told_with_the_way_in(tmp_path, tiny, status, code, 
     one(output.splitlines(), "models.m", said, "hf auth login")
 
 
+@pytest.mark.slow
 def test_checkpoints_as_a_predictor(tmp_path, tiny, torch_env):
     steps = [10, 100, 1000]
     revisions = {f"step{step}": tmp_path / f"at-{step}" for step in steps}

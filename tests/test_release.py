@@ -172,7 +172,7 @@ print(pandas.concat(found).to_csv())
     pd.testing.assert_frame_equal(ours, theirs, atol=1e-4)
 
 
-@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.parametrize("moved", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_its_training_is_kept_unless_the_study_has_changed(tmp_path, stored, moved):
     study = shutil.copytree(stored[0].parent, tmp_path / "copy") / "study.yaml"
     out = study.parent / "out"
@@ -188,6 +188,7 @@ def test_its_training_is_kept_unless_the_study_has_changed(tmp_path, stored, mov
     assert planned_jobs(study, out)["train_epoch"] == 2
 
 
+@pytest.mark.slow
 def test_a_run_that_it_began_goes_on_from_the_last_saved_epoch(tmp_path, release, undisturbed):
     study, out = undisturbed[0], tmp_path / "out"
     with started(study, out, *ONE_THREAD, env=release) as process:
@@ -199,6 +200,7 @@ def test_a_run_that_it_began_goes_on_from_the_last_saved_epoch(tmp_path, release
     assert not planned_jobs(study, out)
 
 
+@pytest.mark.slow
 def test_its_results_are_set_aside_not_overwritten(tmp_path, stored):
     study = shutil.copytree(stored[0].parent, tmp_path / "copy") / "study.yaml"
     folder = study.parent / "out" / "study"

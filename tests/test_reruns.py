@@ -70,6 +70,7 @@ def test_a_tokens_figure_needs_no_training(finished):
     assert "While the chef stirred" in caption["caption"]
 
 
+@pytest.mark.slow
 def test_a_moved_folder_reruns_just_what_an_edit_touches(copy):
     study, out = copy
     assert planned_jobs(study, out) == {}
@@ -79,6 +80,7 @@ def test_a_moved_folder_reruns_just_what_an_edit_touches(copy):
     assert planned_jobs(study, out).keys() == {"measure", "fit", "figures", "report"}
 
 
+@pytest.mark.slow
 def test_a_copied_folder_is_not_trained_again(tmp_path, undisturbed):
     study = undisturbed[0]
     shutil.copytree(study.parent / "out/study", tmp_path / "study")
@@ -97,6 +99,7 @@ def test_a_dry_run_changes_nothing(copy):
     assert before == {file: file.stat().st_mtime_ns for file in (out / "study").rglob("*")}
 
 
+@pytest.mark.slow
 def test_links_are_followed_anew(copy, tiny):
     study, out = copy
     table, model = study.with_name("items.csv"), study.with_name("model")
@@ -127,6 +130,7 @@ def test_deleted_results_are_rebuilt_and_edited_ones_kept(copy):
     assert {file.read_text() for file in kept} == set(retouched)
 
 
+@pytest.mark.slow
 def test_a_measure_of_another_kind_leaves_no_old_table(copy):
     study, out = copy
     old = (out / "study/heads/m.parquet").read_bytes()
@@ -157,6 +161,7 @@ def test_another_study_of_the_same_name_is_refused(tmp_path, copy):
     assert "dump_attention" in rerun(second, out, "replace=true", "-n")
 
 
+@pytest.mark.slow
 def test_a_study_file_can_move_alone(tmp_path, copy):
     study, out = copy
     rerun(study, out)
@@ -165,6 +170,7 @@ def test_a_study_file_can_move_alone(tmp_path, copy):
     assert planned_jobs(tmp_path / "study.yaml", out) == {}
 
 
+@pytest.mark.slow
 def test_a_folder_keeps_its_revision_until_asked(tmp_path, tiny):
     repository = tmp_path / "hub" / "models--lab--model"
     for commit, name in (("a" * 40, "bert"), ("b" * 40, "electra")):
@@ -182,6 +188,7 @@ def test_a_folder_keeps_its_revision_until_asked(tmp_path, tiny):
     assert "dump_attention" in rerun(study, tmp_path, "update_models=true", "-n", env=env)
 
 
+@pytest.mark.slow
 def test_a_passing_fault_in_r_is_tried_again(copy):
     study, out = copy
     slopes = {"formula": "value ~ GP + (1 + GP | item)", "simplify": True}
@@ -282,9 +289,10 @@ class Mischief:
     ("seed", "trained", "steps"),
     [
         (0, False, 2),
-        *(pytest.param(seed, seed % 2, 5, marks=pytest.mark.slow) for seed in range(1, 7)),
+        *((seed, seed % 2, 5) for seed in range(1, 7)),
     ],
 )
+@pytest.mark.slow
 def test_every_rerun_equals_a_clean_run(tmp_path, tiny, seed, trained, steps):
     keys = {"measures": {"m": LINK}, "analyses": {"a": {"measure": "m", "formula": FORMULA}}}
     study = write_study(tmp_path, models={"m": tiny / "bert"}, factors=GARDEN_FACTORS, **keys)

@@ -34,6 +34,7 @@ def slurm():
             pytest.skip(f"SLURM cannot start here: {error}")
 
 
+@pytest.mark.slow
 def test_a_cluster_run_survives_a_cancelled_epoch_and_equals_the_local_one(
     tmp_path, slurm, undisturbed
 ):

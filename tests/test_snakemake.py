@@ -65,6 +65,7 @@ def test_drawing_the_dag_installs_nothing(tmp_path):
     assert not (tmp_path / "out" / "study").exists()
 
 
+@pytest.mark.slow
 def test_another_workflow_imports_it_and_reports_its_results(tmp_path, study):
     (tmp_path / "Snakefile").write_text(MODULE.format(snakefile=str(ROOT / "Snakefile")))
     command = [TOOLS / "snakemake", "--cores", "2", "--sdm", "conda"]
@@ -77,6 +78,7 @@ def test_another_workflow_imports_it_and_reports_its_results(tmp_path, study):
     assert names >= {"m_means.png", "m_words.pdf", "coefficients.tsv", "m.tsv", "coefficients.xlsx"}
 
 
+@pytest.mark.slow
 def test_envs_come_from_conda_forge_whatever_conda_the_user_has(tmp_path, study):
     theirs = tmp_path / "anaconda3"
     for name in ("bin/conda", "bin/activate", "conda-meta/conda-25.7.0-0.json"):

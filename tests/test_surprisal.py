@@ -144,6 +144,7 @@ def test_the_published_syntaxgym_counts(tmp_path, torch_env, suite, passed, item
     assert (values["value"].sum(), len(values)) == (passed, items)
 
 
+@pytest.mark.slow
 def test_a_blimp_file_runs_to_a_report(tmp_path, tiny, torch_env):
     pairs = [(SENTENCES[1], SENTENCES[0]), (SENTENCES[2], SENTENCES[1])]
     lines = [json.dumps({"sentence_good": good, "sentence_bad": bad}) for good, bad in pairs]

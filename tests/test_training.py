@@ -50,12 +50,14 @@ def resumed(tiny, tmp_path_factory):
     return study, out, headwise("run", study, "--out", out, *ONE_THREAD)
 
 
+@pytest.mark.slow
 def test_a_kill_in_mid_epoch_costs_that_epoch_alone(resumed):
     _, _, output = resumed
     assert [f"training bert, epoch {epoch}" in output for epoch in (1, 2, 3)] == [False, True, True]
 
 
 @pytest.mark.parametrize("label", ["bert", "gpt2"])
+@pytest.mark.slow
 def test_chained_jobs_are_bit_identical_to_one_uninterrupted_run(
     tmp_path, resumed, torch_env, label
 ):
@@ -70,6 +72,7 @@ def test_chained_jobs_are_bit_identical_to_one_uninterrupted_run(
     assert list(recorded[recorded["model"] == label]["loss"]) == pytest.approx(losses)
 
 
+@pytest.mark.slow
 def test_what_training_leaves(resumed):
     _, out, _ = resumed
     assert not list(out.glob("study/training/**/*.safetensors"))
@@ -88,6 +91,7 @@ def test_what_training_leaves(resumed):
     assert "0 of its 6 items" in (out / "study/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_editing_a_measure_or_an_analysis_retrains_nothing(resumed):
     study, out, _ = resumed
     original = study.read_text()
@@ -165,6 +169,7 @@ def test_no_step_waits_for_the_device(tmp_path, tiny, torch_env, label):
     assert steps == 10, error
 
 
+@pytest.mark.slow
 def test_several_seeds_and_no_factors(tmp_path, tiny):
     attention = {"kind": "attention", "from": "Noun", "to": "FirstVerb"}
     study = write_study(
@@ -198,6 +203,7 @@ def test_a_head_that_reads_padding_is_stopped(tmp_path, tiny, torch_env):
         torch_env("tuning.predict", model, settings.classes, examples, head_pads_with=5)
 
 
+@pytest.mark.slow
 def test_a_nan_loss_stops_the_run_and_keeps_the_earlier_epochs(tmp_path, tiny):
     study = trained_study(tmp_path, {"bert": tiny / "bert"}, learning_rate=1e30, clip_norm=0)
     output = headwise("run", study, "--out", tmp_path, *ONE_THREAD, status=1)
@@ -208,6 +214,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_earlier_epochs(tmp_path, tiny):
     )
 
 
+@pytest.mark.slow
 def test_a_checkpoint_with_one_wrong_byte_is_refused(tmp_path, resumed, torch_env):
     path = shutil.copy(
         resumed[1] / "study/weights/bert/seed-42/epoch-3.safetensors", tmp_path / "w"

@@ -89,6 +89,7 @@ def test_the_contract(finished, results):
     assert list(drawn) == ["link_means", "link_heads", "cost_means", "cost_words"]
 
 
+@pytest.mark.slow
 def test_shards_run_side_by_side_and_give_the_same_values(tmp_path, finished, results):
     names = ("link", "cost")
     targets = [f"my study/measures/{name}.parquet" for name in names]
@@ -192,6 +193,7 @@ def test_the_digest_follows_relative_imports_and_packages(tmp_path, monkeypatch)
     assert digests[-1] == digests[-2]
 
 
+@pytest.mark.slow
 def test_new_weights_rerun_the_model_and_a_moved_folder_does_not(tmp_path, jobs_after, tiny):
     moved = shutil.copytree(tiny / "bert", tmp_path / "moved")
     assert jobs_after(lambda study: study["models"].update(bert=str(moved))) == {"report": 1}
@@ -243,6 +245,7 @@ def test_a_failing_analysis_leaves_the_others_and_exits_non_zero(tmp_path, finis
     assert len(pd.read_csv(out / "my study/fits/link/coefficients.tsv", sep="\t")) == 5
 
 
+@pytest.mark.slow
 def test_a_fetched_study_runs_offline(tmp_path, envs):
     model = "distilbert/distilgpt2"
     study = write_study(

@@ -28,6 +28,8 @@ analyses:
     folds: fold
 published:
   source: Pimentel & Meister (2024)
-  note: Theirs is the mean of ten folds' gains, and this one the mean over words.
+  note: >
+    They give 0.03473, the mean of ten folds' gains. This is the mean over words, and so the two are
+    compared to four places.
   results:
-    - {analysis: reading, within: {model: gpt2}, gain: 0.03473}
+    - {analysis: reading, within: {model: gpt2}, gain: 0.0347}
