@@ -2,6 +2,7 @@
 results: results
 targets:
   all:
+    - config/studies/agreement_attraction.yaml
     - config/studies/garden_path_transitivity.yaml
     - config/studies/garden_path_plausibility.yaml
     - config/studies/honorific_pilot.yaml

@@ -13,3 +13,4 @@ dependencies:
   - pandas=3.0.6
   - pyarrow=25.0.0
   - pydantic=2.14.1
+  - python-docx=1.2.0

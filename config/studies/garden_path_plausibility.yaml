@@ -8,6 +8,10 @@ factors:
   GP: [nocomma, comma]
   Cue: [plausible, implausible]
   Length: [short, long]
+labels:
+  GP: {name: punctuation, levels: {nocomma: no comma, comma: a comma}}
+  Cue: {name: plausibility, levels: {plausible: plausible objects, implausible: implausible objects}}
+  Length: {name: length, levels: {short: short phrases, long: long phrases}}
 models:
   bert: {name: google-bert/bert-base-uncased, revision: 86b5e0934494bd15c9632b12f734a8a67f723594}
   gpt2: {name: openai-community/gpt2, revision: 607a30d783dfa663caf39e06633721c8d4cfcd7e}
@@ -131,6 +135,7 @@ figures:
   nsubj_means: {kind: bars, measure: nsubj, by: [Cue, GP, Length]}
   gpt2_surprisal_means:
     {kind: bars, measure: gpt2_surprisal, by: [Cue, GP, Length], section: Beyond the paper}
+  gpt2_surprisal_sentence: {kind: sentence, measure: gpt2_surprisal, section: Beyond the paper}
   gpt2_surprisal_words:
     {kind: profile, measure: gpt2_surprisal, by: [GP, Cue, Length], section: Beyond the paper}
   bert_surprisal_means:

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 from typing import TextIO
 
-SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES = 15
+BAR = 20
 
 _console: int | None = None
 
@@ -30,16 +31,24 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def tell(message: str) -> None:
+def tell(message: str, to_terminal: bool = True) -> None:
     """Write to the terminal and to the log. Outside a job, say nothing."""
     if _console is not None:
         line = f"{message}\n".encode()
-        os.write(_console, line)
+        if to_terminal:
+            os.write(_console, line)
         os.write(2, line)
 
 
+def bar(share: float, seconds: float) -> str:
+    """`seconds` is the time that this share of the work has taken."""
+    left, filled = seconds * (1 / share - 1), round(BAR * share)
+    time_left = f"{left / 60:.0f} min" if left > 90 else f"{left:.0f} s"
+    return f"[{'#' * filled:.<{BAR}}] about {time_left} left:"
+
+
 class Progress:
-    """Plain lines rather than a bar, since parallel jobs share one terminal or cluster log."""
+    """A bar on each of its lines, since parallel jobs share one terminal or cluster log."""
 
     def __init__(self, task: str, total: int, unit: str) -> None:
         self._task, self._total, self._unit = task, total, unit
@@ -49,10 +58,9 @@ class Progress:
     def advance(self, count: int = 1) -> None:
         self._done += count
         now = time.monotonic()
-        status = f"  {self._task}: {self._done:,} of {self._total:,} {self._unit}"
+        status = f"{self._task}, {self._done:,} of {self._total:,} {self._unit}"
         if self._done >= self._total:
-            tell(f"{status}, in {now - self._started:.0f} s")
+            tell(f"  {status}, in {now - self._started:.0f} s", to_terminal=False)
         elif now - self._told >= SECONDS_BETWEEN_LINES:
-            left = (now - self._started) * (self._total / self._done - 1)
-            tell(f"{status}, about {left:.0f} s left")
+            tell(f"  {bar(self._done / self._total, now - self._started)} {status}")
             self._told = now

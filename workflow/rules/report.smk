@@ -38,6 +38,7 @@ rule report:
         f"{STUDY}/tables/coefficients.tex",
         reported(f"{STUDY}/tables/coefficients.xlsx", table="workbook", of="all analyses"),
         f"{STUDY}/tables/accuracy.tsv",
+        multiext(f"{STUDY}/manuscript/", "results.tex", "references.bib", "results.docx"),
         reporting.receipt,
     log:
         f"{STUDY}/logs/report.log",

@@ -9,6 +9,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
 from headwise.launch.conda import envs_folder, prepare_conda
+from headwise.launch.console import Console
 from headwise.launch.format_1 import Recorded
 from headwise.launch.interrupt import leave_interrupts_to_snakemake, stop_plainly_on_interrupt
 from headwise.launch.session import Launch, Session
@@ -25,9 +26,6 @@ if workflow.is_main_process:
 
 if workflow.is_main_process and is_main_workflow:
     stop_plainly_on_interrupt()
-    # These come several times for every job, and would bury the progress lines.
-    chatter = ("Activating conda", "Select jobs to execute", "Execute ", "Removing temporary")
-    logger.addFilter(lambda record: not str(record.msg).startswith(chatter))
 
 
 def launch():
@@ -55,12 +53,20 @@ def finished():
 
 
 session = Session(config, launch)
+if workflow.is_main_process and is_main_workflow and not workflow.output_settings.verbose:
+    console = Console(session.due_jobs, runs=lambda: not launch().only_looks)
+    for handler in logger.handlers:
+        if handler.name == "DefaultStreamHandler":
+            handler.filters.insert(0, console)
 # Not in `onsuccess`, which is skipped when there is nothing to do.
 atexit.register(lambda: session.close(finished))
 
 
 onstart:
     session.envs_are_ready()
+    # One study finishes first, so that there is a report to read meanwhile.
+    workflow.dag.priorityfiles.add(session.first_report())
+    workflow.dag.update_priority()
     leave_interrupts_to_snakemake()
 
 

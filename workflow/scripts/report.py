@@ -2,6 +2,8 @@ from headwise.files import write_json, write_text
 from headwise.jobs.report import WriteReport
 from headwise.jobs.running import Snakemake, running
 from headwise.report.export import latex_tables, write_workbook
+from headwise.report.manuscript import write_manuscript
+from headwise.report.outline import outline
 from headwise.report.page import render_page
 from headwise.report.results import Results
 from headwise.tables import write_tsv
@@ -9,11 +11,14 @@ from headwise.tables import write_tsv
 snakemake: Snakemake
 
 with running(WriteReport, snakemake) as (job, folder):
-    page, reproduction, provenance, latex, workbook, accuracy = map(folder.joinpath, job.writes())
+    files = list(map(folder.joinpath, job.writes()))
+    page, reproduction, provenance, latex, workbook, accuracy, *manuscript = files
     results = Results(job.plan, folder, job.notes)
     write_tsv(results.reproduction, reproduction)
     write_tsv(results.accuracy_tests, accuracy)
     write_json(results.provenance(), provenance)
     write_text(latex_tables(results), latex)
     write_workbook(results, workbook)
-    write_text(render_page(results), page)
+    sections = outline(results)
+    write_manuscript(results, sections, manuscript)
+    write_text(render_page(results, sections), page)

@@ -17,7 +17,7 @@ from headwise.typed import Typed
 
 if TYPE_CHECKING:
     from headwise.plan.analysis_check import AnalysisCheck
-    from headwise.report.claims import Finding
+    from headwise.report.finding import Finding
     from headwise.report.numbers import Table
     from headwise.study.schema import Analysis
 
@@ -45,6 +45,8 @@ class Procedure(Typed, ABC, Generic[R]):
     cautions: list[str] = Field(default=[])
     coding: str = "half"
     comparisons: list[Comparison] = Field(default=[])
+    declares_comparisons: bool = False
+    is_of_proportions: bool = False
     follow_up: list[str] = Field(default=[])
     equivalence: float | None = None
 

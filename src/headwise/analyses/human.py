@@ -19,7 +19,7 @@ from headwise.typed import Typed
 
 if TYPE_CHECKING:
     from headwise.plan.analysis_check import AnalysisCheck
-    from headwise.report.claims import Finding
+    from headwise.report.finding import Finding
     from headwise.report.numbers import Table
     from headwise.study.schema import Analysis
 

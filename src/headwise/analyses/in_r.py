@@ -21,7 +21,7 @@ from headwise.stats.results import Family, Fit
 from headwise.tables import read_parquet
 
 if TYPE_CHECKING:
-    from headwise.report.claims import Finding
+    from headwise.report.finding import Finding
 
 
 class InR(Procedure[Fit]):
@@ -79,10 +79,11 @@ class InR(Procedure[Fit]):
         return [notes[entry.adjust] for entry in self.comparisons]
 
     def tell(self, result: Fit, finding: Finding, quantity: str) -> None:
-        scale = self.parsed.response.function
-        claims.Telling(finding, result, self, quantity + f" ({scale})" * bool(scale)).tell()
-        if scale := "log-odds" if result.logistic else scale:
-            finding.subject += f"; estimates are on the {scale} scale"
+        if scale := self.parsed.response.function:
+            finding.unit = f"{scale} units"
+        elif result.logistic:
+            finding.unit = "log-odds"
+        claims.Telling(finding, result, self, quantity).tell()
 
     def _parts(self) -> list[tuple[str, str]]:
         return [(factor, level) for factor in self.follow_up for level in self.levels[factor]]

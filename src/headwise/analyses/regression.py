@@ -66,6 +66,8 @@ class Regression(InR):
             cautions=check.cautions,
             coding=analysis.coding,
             comparisons=comparisons,
+            declares_comparisons=analysis.comparisons is not None,
+            is_of_proportions=check.measure.measure.binary,
             follow_up=analysis.follow_up or [],
             family=check.family,
             of_classifier=check.measure.measure.of_classifier,

@@ -24,7 +24,7 @@ from headwise.tables import write_tsv
 
 if TYPE_CHECKING:
     from headwise.plan.analysis_check import AnalysisCheck
-    from headwise.report.claims import Finding
+    from headwise.report.finding import Finding
     from headwise.study.schema import Analysis
 
 
@@ -116,10 +116,13 @@ class Scan(Procedure[ScanResult]):
             if not best:
                 finding.other.append(f"{term.term} is not testable: no head varies with it.")
                 continue
+            name, shown = finding.labels.term(term.term), term.largest or best
             text = (
-                f"{term.term}: {count or 'none'} of {result.heads} heads after correction; the "
-                f"strongest is {best.head} (t({result.items - 1}) = {number(best.statistic)}, "
-                f"corrected {p_statement(best.p_corrected)})."
+                f"{name}: {count or 'none'} of {result.heads} heads after correction. The "
+                f"{'largest of their effects' if count else 'largest t'} is at {shown.head}: "
+                f"{number(shown.estimate, 3)} {finding.unit}".rstrip()
+                + f" (t({result.items - 1}) = {number(shown.statistic)}, corrected "
+                f"{p_statement(shown.p_corrected)})."
             )
             (finding.effects if count else finding.other).append(text)
 

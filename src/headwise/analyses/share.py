@@ -22,7 +22,7 @@ from headwise.tables import write_tsv
 
 if TYPE_CHECKING:
     from headwise.plan.analysis_check import AnalysisCheck
-    from headwise.report.claims import Finding
+    from headwise.report.finding import Finding
     from headwise.study.schema import Analysis
 
 HEADS_SHOWN = 5
@@ -135,17 +135,19 @@ class Shares(Procedure[ShareResult]):
     def tell(self, result: ShareResult, finding: Finding, quantity: str) -> None:
         for own in (own for own in result.shares if not own.layer):
             does = f"{own.intervention} {self.verbs[own.intervention]}"
-            text = f"{does} {_share(own)} of the {own.term} effect"
+            text = f"{does} {_share(own)} of the {finding.labels.term(own.term)} effect"
             text += f", from {number(own.untouched)} to {number(own.changed)}"
             text += f" ({p_statement(own.p)})." if own.p is not None else ": it changes nothing."
             if own.rank:
                 count = len(result.sweeps()[self.controls[own.intervention][0], own.term])
                 text += f" Among all {count} heads, that one is number {own.rank:.0f}."
-            (finding.effects if (own.p or 1) < ALPHA or own.p == 0 else finding.other).append(text)
+            # A null result here answers the question, as long as there is an effect to take.
+            (finding.other if own.ci_low is None else finding.effects).append(text)
         for (name, term), heads in result.sweeps().items():
             best, found = heads[0], sum((own.p_corrected or 1) < ALPHA for own in heads)
             text = (
-                f"{name}: {found or 'none'} of {len(heads)} heads change the {term} effect of "
+                f"{name}: {found or 'none'} of {len(heads)} heads change the "
+                f"{finding.labels.term(term)} effect of "
                 f"{number(best.untouched)}, after correction. Head {best.layer}-{best.head} "
                 f"{self.verbs[name]} the most: {_share(best)}."
             )
@@ -154,7 +156,7 @@ class Shares(Procedure[ShareResult]):
                     " Over heads, the size of the effect on attention correlates with that of "
                     f"the share at r = {number(result.correlation(name, term))}."
                 )
-            (finding.effects if found else finding.other).append(text)
+            (finding.other if best.ci_low is None else finding.effects).append(text)
 
     def tables(self, result: ShareResult) -> list[Table]:
         rows = [

@@ -67,6 +67,7 @@ class Welch(InR):
             levels=check.levels,
             where=check.where,
             cautions=check.cautions,
+            declares_comparisons=True,
             comparisons=comparisons,
             family=check.family,
             of_classifier=check.measure.measure.of_classifier,

@@ -8,24 +8,28 @@ import pyarrow.parquet as pq
 from headwise.figures import specs, style
 from headwise.figures.alternatives import draw_alternatives
 from headwise.figures.causal import draw_against_attention, draw_effects, draw_shares
+from headwise.figures.coefficients import draw_coefficients
 from headwise.figures.heatmaps import draw_heatmap, draw_scan
 from headwise.figures.human import draw_human
 from headwise.figures.means import draw_loss, draw_means, draw_profile
+from headwise.figures.sentence import draw_sentences
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
 from headwise.files import write_json
 from headwise.formula import parse_formula
 from headwise.jobs.figures import CAPTIONS, DrawFigures
 from headwise.measures.base import Measure
-from headwise.measures.heads import read_heads
+from headwise.measures.heads import HeadBlock, read_heads
 from headwise.measures.of_heads import with_heads
 from headwise.models.dumps import read_answers
 from headwise.models.spec import Numbers
 from headwise.progress import Progress
 from headwise.selection import describe_where, select
 from headwise.stats.results import Fit, ShareResult
+from headwise.study.labels import Labels
 from headwise.tables import read_parquet, read_tsv
 
+_OF_WORDS = {"profile": draw_profile, "sentence": draw_sentences}
 _SCAN_NUMBERS = ("layer", "head", "statistic", "p_corrected")
 
 
@@ -33,7 +37,7 @@ def draw_figures(job: DrawFigures, folder: Path) -> None:
     progress, captions = Progress(folder.name, len(job.figures), "figures"), {}
     with style.journal_style(job.model_dump_json()):
         for name, spec in job.figures.items():
-            drawing = _draw(spec, folder)
+            drawing = _draw(spec, folder, Labels(job.labels))
             style.save(drawing.figure, folder / "figures" / name)
             own = specs.Caption(title=spec.title, section=spec.section, caption=drawing.caption)
             captions[name] = own.model_dump()
@@ -41,11 +45,14 @@ def draw_figures(job: DrawFigures, folder: Path) -> None:
     write_json(captions, folder / CAPTIONS)
 
 
-def _draw(spec: specs.AnyFigure, folder: Path) -> Drawing:
+def _draw(spec: specs.AnyFigure, folder: Path, labels: Labels) -> Drawing:
     files = [folder / file for file in spec.reads()]
     match spec:
         case specs.MeansFigure():
-            return _of_means(spec, files[0])
+            return _of_means(spec, files[0], labels)
+        case specs.CoefficientsFigure():
+            fit = Fit.read(files[0])
+            return draw_coefficients(fit, _unit(fit, spec.measure), labels)
         case specs.TokensFigure():
             arrays = [_token_matrix(matrix, folder) for matrix in spec.matrices]
             return draw_tokens(spec.matrices, arrays, with_heads(spec.measure).head)
@@ -75,15 +82,18 @@ def _unit(fit: Fit, measure: Measure) -> str:
     return f"{scale} of {unit}" if scale else unit
 
 
-def _of_means(spec: specs.MeansFigure, file: Path) -> Drawing:
+def _of_means(spec: specs.MeansFigure, file: Path, labels: Labels) -> Drawing:
+    named = {"by": list(map(labels.name, spec.by)), "levels": labels.levels(spec.levels)}
+    spec = spec.model_copy(update=named | {"where": labels.levels(spec.where)})
     if spec.kind == "heatmap":
-        drawing = draw_heatmap(read_heads(file), spec, with_heads(spec.measure))
+        blocks = (HeadBlock(labels.frame(own.frame), own.arrays) for own in read_heads(file))
+        drawing = draw_heatmap(blocks, spec, with_heads(spec.measure))
     else:
-        values = select(read_parquet(file), spec.where)
+        values = select(labels.frame(read_parquet(file)), spec.where)
         values = values.assign(**{n: values["model"].map(own) for n, own in spec.of_models.items()})
         if values["value"].isna().all():
             return style.message("No rows with a value meet this figure's conditions.")
-        drawing = (draw_profile if spec.kind == "profile" else draw_means)(values, spec)
+        drawing = _OF_WORDS.get(spec.kind, draw_means)(values, spec)
     models = spec.levels["model"]
     shown = spec.where | {"model": models} if len(models) == 1 else spec.where
     rows = f" Rows: {describe_where(shown)}." if shown else ""

@@ -15,6 +15,7 @@ from headwise.selection import Where
 from headwise.stats.intervals import means_with_intervals
 
 WORDS_BEFORE, WORDS_AFTER, WORDS_FROM_START = 4, 2, 20
+MOST_POINTS = 100
 _POSITION = " position"
 
 
@@ -23,12 +24,16 @@ def draw_means(values: pd.DataFrame, spec: MeansFigure) -> Drawing:
     values = values.astype(dict.fromkeys(by, str))
     table, method = means_with_intervals(values, by, binary, [*spec.of_models, *measure.factors()])
     curve = spec.kind == "lines" and by[0] in spec.of_models.keys() - {"model"}
-    figure, axes = _plot(table, by, spec.levels, spec.kind == "bars", curve)
+    items = values.groupby([*by, "item"])["value"].mean().dropna()
+    shows_items = not binary and not curve and items.groupby(level=by).size().max() <= MOST_POINTS
+    points = items.groupby(level=by).agg(list).reindex(table.index) if shows_items else None
+    figure, axes = _plot(table, by, spec.levels, spec.kind == "bars", curve, points)
     if by[0] == "region" and spec.examples:
         _show_examples(axes, style.shown_levels(values, "region", spec.levels), spec.examples)
     figure.supxlabel(by[0])
     figure.supylabel(spec.measure.unit())
     caption = f"Mean {measure.phrase()}, with {method}."
+    caption += " Points are items." * bool(shows_items)
     if binary:
         axes[0].set_ylim(0 if spec.kind == "bars" else -3, 103)
     if measure.of_classifier and "0" in set(values["epoch"].astype(str)):
@@ -64,6 +69,8 @@ def draw_profile(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
         position = words["word_number"]
         shown = position <= WORDS_FROM_START
     unknown = words["flags"].str.contains(UNKNOWN)
+    span = f"words {-WORDS_BEFORE} to {WORDS_AFTER}" if region else f"the first {WORDS_FROM_START}"
+    cut = f" Only {span} are shown, of up to {words['word_number'].max():,}." * (not shown.all())
     words = words.assign(**{_POSITION: position})[shown & ~unknown].dropna(subset="value")
     if words.empty:
         return style.message("The words of this script are not known. Mark them with regions.")
@@ -83,11 +90,16 @@ def draw_profile(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
     methods = "; or where needed, ".join(sorted({m for _, m in parts.values()}, reverse=True))
     what = f"{spec.measure.quantity.lower()} of each word, punctuation included"
     unmarked = " Stretches that no space or region divides into words are left out." * any(unknown)
-    return Drawing(figure, f"Mean {what}, with {methods}.{unmarked}")
+    return Drawing(figure, f"Mean {what}, with {methods}.{cut}{unmarked}")
 
 
 def _plot(
-    table: pd.DataFrame, by: list[str], order: Where, bars: bool, curve: bool = False
+    table: pd.DataFrame,
+    by: list[str],
+    order: Where,
+    bars: bool,
+    curve: bool = False,
+    points: pd.Series | None = None,
 ) -> tuple[Any, list[Any]]:
     """`by` names the x axis, the colour and the panels, and is the index of `table`.
 
@@ -95,6 +107,7 @@ def _plot(
     """
     frame = table.index.to_frame(index=False)
     cells = dict(zip(frame.itertuples(index=False, name=None), table.to_numpy(), strict=True))
+    items = dict(zip(cells, points, strict=True)) if points is not None else {}
     xs = style.shown_levels(frame, by[0], order)
     series = [(level,) for level in style.shown_levels(frame, by[1], order)] if by[1:] else [()]
     panels = style.panels(frame, by[2:], order)
@@ -110,9 +123,17 @@ def _plot(
             errors = np.clip([mean - low, high - mean], 0, None)
             step = (0.8 if bars else 0 if curve else 0.16) / len(series)
             x, colour = places + (number - (len(series) - 1) / 2) * step, style.colour(number)
+            for at, level in zip(x, xs, strict=True):
+                own = items.get((level, *levels, *panel.values()), [])
+                spread = np.linspace(-0.3, 0.3, len(own) + 2)[1:-1] * step
+                axis.scatter(
+                    at + spread, own, 4, colour, alpha=0.9 if bars else 0.3, lw=0, zorder=2
+                )
             if bars:
-                handle = axis.bar(x, mean, step * 0.92, color=colour)
-                axis.errorbar(x, mean, errors, fmt="none", ecolor="black", lw=0.8, capsize=2)
+                handle = axis.bar(x, mean, step * 0.92, color=(colour, 0.4 if items else 1))
+                axis.errorbar(
+                    x, mean, errors, fmt="none", ecolor="black", lw=0.8, capsize=2, zorder=3
+                )
                 for empty in x[np.isnan(mean)]:
                     axis.text(empty, 0, " no rows", rotation=90, ha="center", va="bottom", size=6)
             else:

@@ -21,7 +21,7 @@ class _OfMeasure(_Figure):
 
 
 class MeansFigure(_OfMeasure):
-    kind: Literal["bars", "lines", "profile", "heatmap"]
+    kind: Literal["bars", "lines", "profile", "sentence", "heatmap"]
     by: list[str]
     where: dict[str, list[str]]
     of_models: dict[str, dict[str, str]] = Field(default={})
@@ -30,7 +30,9 @@ class MeansFigure(_OfMeasure):
     """One sentence's words in each region."""
 
     def reads(self) -> list[str]:
-        table = {"profile": "words", "heatmap": "heads"}.get(self.kind, "measures")
+        table = {"profile": "words", "sentence": "words", "heatmap": "heads"}.get(
+            self.kind, "measures"
+        )
         return [f"{table}/{self.name}.parquet"]
 
 
@@ -61,6 +63,14 @@ class ScanFigure(_OfMeasure):
 
     def reads(self) -> list[str]:
         return [f"fits/{self.analysis}/heads.tsv"]
+
+
+class CoefficientsFigure(_OfMeasure):
+    kind: Literal["coefficients"] = "coefficients"
+    analysis: str
+
+    def reads(self) -> list[str]:
+        return [f"fits/{self.analysis}/fit.json"]
 
 
 class EffectsFigure(_OfMeasure):
@@ -114,6 +124,7 @@ AnyFigure = Annotated[
     | TokensFigure
     | ScanFigure
     | AlternativesFigure
+    | CoefficientsFigure
     | EffectsFigure
     | SharesFigure
     | HumanFigure

@@ -20,7 +20,23 @@ from headwise.files import replacing
 from headwise.selection import Where, present_levels
 
 # Okabe & Ito's palette, which stays distinct under the common colour-vision deficiencies.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999")
+COLOURS: tuple[str, ...] = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+    "#000000",
+    "#999999",
+)
+# Beyond those, each series also has another marker than any of a like colour.
+COLOURS += tuple(
+    mpl.colors.to_hex(mpl.colormaps[name](n))
+    for name in ("tab20b", "tab20c")
+    for step in (0, 2, 1)
+    for n in range(step, 20, 4)
+)
 MARKERS = "os^Dv<>PX"
 PAGE_WIDTH_INCHES = 7.0
 PNG_DPI = 200

@@ -2,6 +2,7 @@
 
 from headwise.figures.specs import AnyFigure
 from headwise.jobs.base import Job
+from headwise.study.labels import Label
 
 CAPTIONS = "figures/captions.json"
 
@@ -10,6 +11,7 @@ class DrawFigures(Job):
     script = "figures"
 
     figures: dict[str, AnyFigure]
+    labels: dict[str, Label]
 
     @property
     def address(self) -> str:

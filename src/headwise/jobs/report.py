@@ -21,4 +21,7 @@ class WriteReport(Job):
 
     def writes(self) -> list[str]:
         tables = ["tables/coefficients.tex", "tables/coefficients.xlsx", "tables/accuracy.tsv"]
-        return ["report.html", "reproduction.tsv", "provenance.json", *tables]
+        manuscript = [
+            f"manuscript/{own}" for own in ("results.tex", "references.bib", "results.docx")
+        ]
+        return ["report.html", "reproduction.tsv", "provenance.json", *tables, *manuscript]

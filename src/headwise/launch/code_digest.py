@@ -42,7 +42,7 @@ def _read(path: Path) -> _Module:
         return [type(node).__name__, {name: outline(value) for name, value in fields}]
 
     code = outline(ast.parse(path.read_bytes()))
-    beside = [path.with_suffix(suffix) for suffix in (".R", ".html")]
+    beside = [path.with_suffix(suffix) for suffix in (".R", ".html", ".css", ".js")]
     return _Module(
         digest([code, *map(file_sha256, filter(Path.is_file, beside))]), frozenset(imports)
     )

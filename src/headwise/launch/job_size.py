@@ -37,3 +37,10 @@ def job_size(job: Job, plan: Plan) -> Size:
         observations = training.sides["test"] * repeats * len(plan.models)
     minutes = 30 + observations // 500 if job.env == "r" else BASE_MINUTES + observations // 5000
     return Size(BASE_MB + observations // 50, minutes)
+
+
+def effort(job: Job) -> float:
+    """Roughly its seconds on two cores. Only the ratios matter, for the time that is left."""
+    if not isinstance(job, ModelJob):
+        return 5 if job.env == "r" else 1.5
+    return 8 + (6 if isinstance(job, TrainEpoch) else 2) * job.parameters * job.tokens / 100e9

@@ -8,7 +8,7 @@ from headwise.jobs.model import FetchWeights, ModelJob
 from headwise.jobs.training import TrainEpoch
 from headwise.launch.command import pipeline_folder
 from headwise.launch.devices import Hardware
-from headwise.launch.job_size import job_size
+from headwise.launch.job_size import effort, job_size
 from headwise.launch.ledger import Ledger
 from headwise.plan.plan import Plan
 from headwise.typed import Typed
@@ -26,6 +26,8 @@ class Slot(Typed):
     env: str
     mem_mb: int
     minutes: int
+    effort: float
+    on_model: bool
     gpus: int
     gpu_type: str | None
     threads: int | None
@@ -77,6 +79,8 @@ class Scheduler(NamedTuple):
             env=str(pipeline_folder() / "envs" / f"{env}.yaml"),
             mem_mb=size.mem_mb,
             minutes=size.minutes,
+            effort=effort(job),
+            on_model=on_model,
             gpus=gpus,
             gpu_type=self.plan.gpu_type if gpus else None,
             threads=self.hardware.threads if on_model else 1,

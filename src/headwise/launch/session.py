@@ -19,7 +19,7 @@ from headwise.launch.memory import refuse_what_cannot_fit
 from headwise.launch.options import Options
 from headwise.launch.origin import ORIGIN, Origin
 from headwise.launch.saved_plan import SavedPlan, current_plan
-from headwise.launch.schedule import SCHEDULE, Schedule, Scheduler, fetch_jobs
+from headwise.launch.schedule import SCHEDULE, Schedule, Scheduler, Slot, fetch_jobs
 from headwise.launch.tidy import set_aside
 from headwise.plan.jobs import plan_jobs
 from headwise.problems import BAD_INPUT, InputError, RunError, counted, refusal
@@ -58,6 +58,14 @@ class Session:
 
     def envs_are_ready(self) -> None:
         self._envs_lock.close()
+
+    def first_report(self) -> str:
+        """That of the first study to be checked, which is the first of its target."""
+        return (self.folder(next(iter(self._schedules), "")) / "report.html").as_posix()
+
+    def due_jobs(self) -> dict[str, Slot]:
+        slots = (own for each in self._schedules.values() for own in each.slots.values())
+        return {own.forced: own for own in slots if own.forced}
 
     def fail_if_an_analysis_did(self) -> None:
         """Such a job succeeds, so that the others and the report are still made."""

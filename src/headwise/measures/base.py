@@ -45,6 +45,11 @@ class Measure(Block, ABC):
     def phrase(self) -> str:
         """A noun phrase, such as: surprisal of “Verb”."""
 
+    def difference_unit(self) -> str:
+        """What follows the size of a difference in a sentence."""
+        unit = self.unit().rpartition("(")[2].removesuffix(")")
+        return unit if unit.startswith("bits") else "points" * (unit == "%" and not self.binary)
+
     def phrase_without_head(self) -> str:
         return self.phrase()
 

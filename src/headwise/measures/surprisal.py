@@ -30,6 +30,8 @@ class Surprisal(OfRegions, ScoredMeasure, Changeable):
     kind: Literal["surprisal"]
     per: Literal["word", "token"] | None = None
     """Divide the sum by the number of these."""
+    only_region: bool = False
+    """Masked models: score the region's words alone, which is several times as fast."""
     of_words: SkipJsonSchema[bool] = False
     """Set by the check, where each row is one word."""
 
@@ -61,7 +63,10 @@ class Surprisal(OfRegions, ScoredMeasure, Changeable):
         self.check_scored(sentence, column)
         if self.per == "word":
             require_words(sentence, column)
-        return Question([self.scores(sentence)], [tokens], sentence.listed_words())
+        request = self.scores(sentence)
+        if self.only_region and not sentence.card.causal:
+            request = request.only(tokens)
+        return Question([request], [tokens], sentence.listed_words())
 
     def value(self, answer: Answer) -> float:
         (bits,), (tokens,) = answer.numbers, answer.link.regions

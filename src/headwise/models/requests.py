@@ -1,7 +1,7 @@
 """What a measure can ask of a model. Each request is answered with one flat array of numbers."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple
 
@@ -102,6 +102,14 @@ class TokenScores(TokenRequest):
     def up_to(self, last: int, word_starts: Container[int]) -> object:
         following = self.ids[last + 1 : last + 2] if self.method == "word_boundary" else ()
         return self.ids[: last + 1], all(token in word_starts for token in following)
+
+    def only(self, tokens: Ids) -> "TokenScores":
+        """Score these tokens, and any that are masked with them."""
+        units = {self.words[at] for at in tokens} if self.method == "within_word" else ()
+        words = (
+            w if at in tokens or w in units or w < 0 else CONTEXT for at, w in enumerate(self.words)
+        )
+        return replace(self, words=tuple(words))
 
     def masked_at(self, position: int, mask_id: int) -> Ids:
         """Hide a token, and under `within_word` the later pieces of its word too."""

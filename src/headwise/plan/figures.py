@@ -10,6 +10,7 @@ from headwise.analyses.share import Shares
 from headwise.figures.specs import (
     AlternativesFigure,
     AnyFigure,
+    CoefficientsFigure,
     EffectsFigure,
     HumanFigure,
     LossFigure,
@@ -36,7 +37,7 @@ from headwise.study.schema import Figure
 MAX_PANELS = 24
 MAX_MATRIX_TOKENS = 100
 # How many of `by` go on the axes and into colour; the rest make panels.
-_WITHIN_PANEL = {"bars": 2, "lines": 2, "profile": 1, "heatmap": 0}
+_WITHIN_PANEL = {"bars": 2, "lines": 2, "profile": 1, "sentence": 99, "heatmap": 0}
 
 
 def plan_figures(
@@ -79,6 +80,18 @@ def _always_drawn(
                 EffectsFigure(name=name, measure=measure.measure, levels=measure.scope.levels),
             )
     for name, analysis in analyses.items():
+        if analysis.procedure.has_terms and not analysis.alternative_to:
+            fitted = measures[analysis.measure].measure
+            yield (
+                f"{name}_coefficients",
+                CoefficientsFigure(
+                    name=analysis.measure,
+                    measure=fitted,
+                    levels=analysis.procedure.levels,
+                    analysis=name,
+                    section=analysis.section,
+                ),
+            )
         if isinstance(shares := analysis.procedure, Shares) and shares.has_sweep:
             drawn = SharesFigure(
                 kind="shares",
@@ -157,6 +170,7 @@ def _default_figures(design: Design, measures: dict[str, CheckedMeasure]) -> dic
         figures[f"{name}_means"] = Figure(kind="bars", measure=name)
         if traits.per_word and not design.word_places:
             figures[f"{name}_words"] = Figure(kind="profile", measure=name)
+            figures[f"{name}_sentence"] = Figure(kind="sentence", measure=name)
         if isinstance(traits, HeadMeasure):
             few = _fitting(measure, factors[:2], 0, most=4)
             figures[f"{name}_heads"] = Figure(kind="heatmap", measure=name, by=few or ["model"])
@@ -192,9 +206,9 @@ def _plan_figure(
         needs = "a measure that has a value at each head, such as attention"
         design.file.error(key, f"a {figure.kind} figure needs {needs}.")
         return None
-    if figure.kind == "profile" and not traits.per_word:
+    if figure.kind in ("profile", "sentence") and not traits.per_word:
         needs = "a measure that has a value at each word, such as surprisal"
-        design.file.error(key, f"a profile figure needs {needs}.")
+        design.file.error(key, f"a {figure.kind} figure needs {needs}.")
         return None
     choices = dict(scope.levels)
     for column in {"row", "item"} & figure.where.keys():
@@ -232,7 +246,11 @@ def _plan_figure(
         return None
     data = data.assign(**{name: data["model"].map(own) for name, own in of_models.items()})
     # Models and epochs are never averaged together unseen.
-    apart = [*(name for name in scope.variants if figure.kind != "profile"), "model", "epoch"]
+    apart = [
+        *(name for name in scope.variants if figure.kind not in ("profile", "sentence")),
+        "model",
+        "epoch",
+    ]
     several = data.groupby(numeric or np.zeros(len(data)))[apart].nunique().max() > 1
     by = by + [column for column in apart if column not in by and several[column]]
     panels = [column for column in by[within:] if column in data]

@@ -83,6 +83,8 @@ def plan_human(
         ),
         where={key: own for key, own in analysis.where.items() if key in ("epoch", "seed")},
         cautions=check.cautions,
+        declares_comparisons=analysis.comparisons is not None,
+        is_of_proportions=family == "binomial",
         regression=regression,
         predictors=predictors,
         runs=runs,

@@ -29,7 +29,7 @@ def plan_jobs(plan: Plan, device: Device) -> list[Job]:
         Analyse(name=name, measures=own.measures, procedure=own.procedure, columns=own.columns)
         for name, own in plan.analyses.items()
     ]
-    figures = DrawFigures(figures=plan.figures)
+    figures = DrawFigures(figures=plan.figures, labels=plan.labels)
     # One file stands for each job, since the rules can declare only those with a fixed name.
     results = [job.writes()[0] for job in [*jobs, figures] if job.makes_results]
     on_models = [job for job in jobs if isinstance(job, ModelJob)]

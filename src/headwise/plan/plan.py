@@ -9,6 +9,7 @@ from headwise.jobs.forward import AnyDump
 from headwise.measures.sources import PlannedMeasure
 from headwise.models.spec import Device, ModelSpec, Precision, Recipe
 from headwise.problems import Problem
+from headwise.study.labels import Label
 from headwise.study.schema import Published, Training
 from headwise.typed import Typed
 
@@ -24,7 +25,10 @@ class PlannedStimuli(Typed):
     items: int
     factors: dict[str, list[str]]
     table: str
+    marks: str
+    """Where each measure's regions lie in each row."""
     contexts: bool
+    by_word: bool
 
 
 class PlannedModel(Typed):
@@ -95,6 +99,7 @@ class Plan(Typed):
     gpu_type: str | None
     gpu_memory: float | None
     stimuli: PlannedStimuli
+    labels: dict[str, Label]
     models: dict[str, PlannedModel]
     training: PlannedTraining | None
     dumps: list[AnyDump]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+import pandas as pd
+
 from headwise.figures.specs import TokensFigure
 from headwise.files import file_sha256
 from headwise.human.join import People
@@ -13,6 +15,7 @@ from headwise.plan.design import Design, read_design
 from headwise.plan.dumps import INPUTS_PER_SHARD, Dumps
 from headwise.plan.encoding import describe_models
 from headwise.plan.figures import plan_figures
+from headwise.plan.labels import check_labels
 from headwise.plan.measures import CheckedMeasure, ask_models, locate_measure
 from headwise.plan.model_numbers import check_names
 from headwise.plan.plan import Plan, PlannedModel, PlannedStimuli, Revisions
@@ -67,6 +70,7 @@ def check_design(
         file.error(("measures",), "is empty. Add a measure, such as cost: {kind: surprisal}.")
     dumps = Dumps()
     check_names(design)
+    check_labels(design)
     # Every region is found first, since all of them mark the words of a script without spaces.
     located = {name: locate_measure(design, name, test_rows) for name in study.measures}
     measures = {name: own for name, own in located.items() if own}
@@ -94,7 +98,8 @@ def check_design(
         precision=study.precision,
         gpu_type=study.gpu_type,
         gpu_memory=study.gpu_memory,
-        stimuli=_describe_stimuli(design),
+        stimuli=_describe_stimuli(design, measures),
+        labels=study.labels,
         models={
             label: PlannedModel(
                 spec=specs[label],
@@ -120,7 +125,13 @@ def check_design(
     return Checked(plan, design, measures)
 
 
-def _describe_stimuli(design: Design) -> PlannedStimuli:
+def _describe_stimuli(design: Design, measures: dict[str, CheckedMeasure]) -> PlannedStimuli:
+    marks = [
+        (name, row, region, *span)
+        for name, own in measures.items()
+        for region, spans in own.rows.spans.items()
+        for row, span in sorted(spans.items())
+    ]
     return PlannedStimuli(
         file=design.path.name,
         read_as=design.table.read_as,
@@ -129,6 +140,10 @@ def _describe_stimuli(design: Design) -> PlannedStimuli:
         items=int(design.frame["item"].nunique()),
         factors=design.file.study.factors,
         contexts=bool(design.contexts),
+        by_word=bool(design.word_places),
+        marks=design.store(
+            "marks", pd.DataFrame(marks, columns=["measure", "row", "region", "start", "end"])
+        ),
         table=design.store("stimuli", design.shown()),
     )
 

@@ -1,29 +1,14 @@
 """The fits' tables for a manuscript: LaTeX and Excel. Text stays text in both."""
 
-import re
 from datetime import datetime
 
 import pandas as pd
 
 from headwise.files import PathLike, replacing
-from headwise.report.numbers import Table
+from headwise.report.latex import joined, latex_table, latex_text
 from headwise.report.results import Results
-from headwise.report.tables import coefficient_table, contrast_table, omnibus_table
+from headwise.report.tables import fit_tables
 from headwise.stats.results import COEFFICIENT_COLUMNS, CONTRAST_COLUMNS, OMNIBUS_COLUMNS
-
-_LATEX = {
-    **{char: f"\\{char}" for char in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"},
-    # Right after a line break, these would be read as its options.
-    **{"[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"χ": r"$\chi$", "²": r"$^2$", "±": r"$\pm$"},
-    **{"−": "$-$", "×": r"$\times$", "½": r"$\frac12$", "–": "--", "`": r"\textasciigrave{}"},
-}
-
-
-def latex_text(text: str) -> str:
-    return re.sub("|".join(map(re.escape, _LATEX)), lambda match: _LATEX[match[0]], text)
 
 
 def latex_tables(results: Results) -> str:
@@ -32,29 +17,14 @@ def latex_tables(results: Results) -> str:
         if fit.status != "ok":
             parts.append(f"\\par {latex_text(name)}: no result. {latex_text(fit.reason)}")
             continue
-        notes = " ".join(fit.cautions)
-        for table in (omnibus_table(fit), coefficient_table(fit), contrast_table(fit)):
-            if table.rows:
-                parts.append(_latex_table(table, f"{name}: {table.caption} {notes}".strip()))
+        for table in fit_tables(fit):
+            parts += latex_table(table, f"{name}: {table.caption}")
+        if fit.cautions:
+            parts.append(rf"{{\sloppy {latex_text(' '.join([f'{name}:', *fit.cautions]))}\par}}")
     for name, (procedure, result) in results.analyses.items():
-        parts += [_latex_table(own, f"{name}: {own.caption}") for own in procedure.tables(result)]
-    return "\n\n".join(parts) + "\n"
-
-
-def _latex_table(table: Table, caption: str) -> str:
-    shown = range(table.numeric.stop)  # the last column explains, and is too wide for a page
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(latex_text(cells[column]) for column in shown) + r" \\"
-
-    alignment = "".join("r" if column in table.numeric else "l" for column in shown)
-    lines = [
-        *(r"\begin{table}[htbp]", r"\centering\small", f"\\caption{{{latex_text(caption)}}}"),
-        *(f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.header), r"\midrule"),
-        *map(line, table.rows),
-        *(r"\bottomrule", r"\end{tabular}", r"\end{table}"),
-    ]
-    return "\n".join(lines)
+        for table in procedure.tables(result):
+            parts += latex_table(table, f"{name}: {table.caption}")
+    return joined(parts)
 
 
 def write_workbook(results: Results, path: PathLike) -> None:

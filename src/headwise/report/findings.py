@@ -2,12 +2,14 @@
 
 from headwise.plan.plan import alternative_sets
 from headwise.problems import counted
-from headwise.report.claims import Finding
+from headwise.report.finding import Finding
 from headwise.report.numbers import p_statement
 from headwise.report.results import Results
-from headwise.selection import describe_where
+from headwise.selection import describe_where, select
 from headwise.stats.alternatives import TermAcross, compare_alternatives
 from headwise.stats.reproduction import AGREEING, DISAGREEING, NOT_ESTIMABLE
+from headwise.study.labels import Labels
+from headwise.tables import read_parquet
 
 ONE_SEED = "This is the result of one seed. Another training run can give other effects."
 _DOUBTS = {
@@ -17,28 +19,50 @@ _DOUBTS = {
     "singular": "The fit is singular.",
     "rows_merged": "Rows in which the model sees the same counted once.",
 }
+_FLAGS = {
+    "first_token": "In {}, some attention is to the first token, where a causal model parks it.",
+    "tokens_differ": "In {}, token counts differ by condition, which can pass for an effect.",
+    "marks_stripped": "{} does not see some accents or vowel signs.",
+    "lost_characters": "{} does not see some characters.",
+    "words_unknown": "Some words are not marked, so {} had their tokens masked one by one.",
+}
 
 
-def findings(results: Results, section: str | None) -> list[Finding]:
+def findings(results: Results, section: str | None) -> dict[str, Finding]:
     analyses = results.plan.analyses
     own = [name for name, analysis in analyses.items() if analysis.section == section]
     # An alternative is told through its comparison, which shows each of its terms.
     sets = {names[1]: names for names in alternative_sets(analyses).values()}
-    return [
-        _survival(sets[name], results) if name in sets else _finding(results, name)
+    return {
+        name: _survival(sets[name], results) if name in sets else _finding(results, name)
         for name in own
         if name in sets or not analyses[name].alternative_to
-    ]
+    }
+
+
+def accuracy_sentences(results: Results) -> list[str]:
+    """Set each classifier's last epoch beside the best shortcut."""
+    if (tests := results.accuracy_tests).empty:
+        return []
+    tests = tests[tests["measure"] == tests["measure"].iloc[0]]
+    last = tests[tests["epoch"].astype(int) == (epoch := tests["epoch"].astype(int).max())]
+    means = last.groupby("model", sort=False)["accuracy"].mean()
+    baselines = last.groupby("against")["baseline"].mean()
+    scores = ", ".join(f"{model} {own:.1%}" for model, own in means.items())
+    best = f"{baselines.idxmax()}, at {baselines.max():.1%}"
+    return [f"Accuracy after epoch {epoch}: {scores}. The best baseline is {best}."]
 
 
 def _finding(results: Results, name: str) -> Finding:
     analysis, (procedure, result) = results.plan.analyses[name], results.analyses[name]
     finding, quantity = Finding(analysis.title or name), procedure.parsed.response.column
+    finding.labels = Labels(results.plan.labels)
     if analysis.measure:
         planned = results.plan.measures[analysis.measure]
         measure, where = planned.measure, {"model": planned.levels["model"]} | analysis.where
         phrase = measure.phrase_without_head() if procedure.per_head else measure.phrase()
         finding.subject, quantity = f"{phrase}; {describe_where(where)}", measure.quantity
+        finding.unit = measure.difference_unit()
     finding.doubts = _doubts(results, name)
     if result.status == "ok":
         procedure.tell(result, finding, quantity)
@@ -55,8 +79,22 @@ def _doubts(results: Results, name: str) -> list[str]:
         *(text for flag, text in _DOUBTS.items() if flag in result.flags),
         *procedure.cautions,
         *result.doubts,
+        *_of_flags(results, name),
         *[ONE_SEED] * _of_one_seed(results, name),
     ]
+
+
+def _of_flags(results: Results, name: str) -> list[str]:
+    """Return the doubts that the check had about this analysis's own rows."""
+    analysis = results.plan.analyses[name]
+    if not analysis.measure:
+        return []
+    values = read_parquet(results.folder / "measures" / f"{analysis.measure}.parquet")
+    rows = read_parquet(results.folder / analysis.columns)["row"]
+    where = {key: own for key, own in analysis.procedure.where.items() if key != "intervention"}
+    values = select(values[values["row"].isin(rows)], where)
+    models = {flag: values["model"][values["flags"].str.contains(flag)].unique() for flag in _FLAGS}
+    return [_FLAGS[flag].format(", ".join(own)) for flag, own in models.items() if len(own)]
 
 
 def _of_one_seed(results: Results, name: str) -> bool:
@@ -81,7 +119,11 @@ def _survival(names: list[str], results: Results) -> Finding:
             finding.other.append(f"{term.term} is {states}.")
     if stable:
         finding.other.insert(0, f"The conclusion is the same throughout for {', '.join(stable)}.")
-    finding.doubts = [f"{name}: {doubt}" for name in names for doubt in _doubts(results, name)]
+    concerned: dict[str, list[str]] = {}
+    for name in names:
+        for doubt in _doubts(results, name):
+            concerned.setdefault(doubt, []).append(name)
+    finding.doubts = [f"{', '.join(own)}: {doubt}" for doubt, own in concerned.items()]
     return finding
 
 

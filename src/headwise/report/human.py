@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from headwise.formula import lagged
-from headwise.report.claims import Finding, Telling
+from headwise.report.claims import Telling
+from headwise.report.finding import Finding
 from headwise.report.numbers import BLANK, Table, number, p_statement, p_value, places_for
 from headwise.stats.human_results import Effect, Gain, HumanResult
 from headwise.stats.results import ALPHA
@@ -31,12 +32,20 @@ def tell(asked: Human, result: HumanResult, finding: Finding) -> None:
     count = next(iter(result.by_model.values())).n
     finding.subject = " ".join([*result.told, f"{count:,} rows were fitted."])
     finding.effects += _gains(result) + _effects(asked, result)
+    finding.leading = finding.effects[:1] + finding.effects[-1:] * bool(result.pairs)
     doubts: dict[str, list[str]] = {}
     for model, fit in result.by_model.items():
         slopes = {own.term: own for own in result.slopes if own.model == model}
         shown = [own for own in fit.coefficients if own.term in result.asked or not result.asked]
-        part, lead = Finding(""), f"{model}: " * several
-        quantity = response.column + f" ({response.function})" * bool(response.function)
+        unit = (
+            "log-odds"
+            if fit.logistic
+            else f"{response.function} units"
+            if response.function
+            else asked.unit
+        )
+        part, lead = Finding("", labels=finding.labels, unit=unit), f"{model}: " * several
+        quantity = response.column
         Telling(
             part,
             fit.model_copy(update={"coefficients": shown}),
@@ -50,6 +59,9 @@ def tell(asked: Human, result: HumanResult, finding: Finding) -> None:
         finding.omnibus += [lead + text for text in part.omnibus]
         finding.effects += [lead + text for text in part.effects]
         finding.other += [lead + text for text in part.other]
+        finding.nulls += [lead + term for term in part.nulls]
+        finding.remarks += [lead + text for text in part.remarks]
+        finding.leading = finding.leading or [lead + text for text in part.leading or []]
         for text in [*(text for flag, text in _DOUBTS.items() if flag in fit.flags), *fit.doubts]:
             doubts.setdefault(text, []).append(model)
     finding.doubts += [f"{', '.join(models)}: " * several + text for text, models in doubts.items()]
@@ -68,7 +80,7 @@ def _gains(result: HumanResult) -> list[str]:
     sentences = [
         f"On held-out rows, {own.model or 'the formula'} predicts "
         f"{'better' if (own.p or 0) < ALPHA and own.p is not None else 'not significantly better'} "
-        f"than the baseline: a gain of {numbers(own)}, one-sided {p_statement(own.p)}."
+        f"than the baseline: a gain of {numbers(own)} (one-sided {p_statement(own.p)})."
         for own in ranked
     ]
     if len(ranked) > 1:

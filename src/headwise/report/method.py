@@ -5,29 +5,6 @@ from headwise.problems import counted
 from headwise.report.results import Results
 from headwise.selection import describe_where
 
-# Each is cited where its key occurs in the method's text.
-_WORKS = {
-    "Snakemake": "Mölder et al. (2021). Sustainable data analysis with Snakemake. "
-    "F1000Research 10, 33.",
-    "PyTorch": "Paszke et al. (2019). PyTorch: An imperative style, high-performance deep learning "
-    "library. NeurIPS 32.",
-    "Transformers": "Wolf et al. (2020). Transformers: State-of-the-art natural language "
-    "processing. EMNLP System Demonstrations, 38–45.",
-    "Matplotlib": "Hunter (2007). Matplotlib: A 2D graphics environment. Computing in Science & "
-    "Engineering 9(3), 90–95.",
-    "in R ": "R Core Team. R: A language and environment for statistical computing.",
-    "lme4": "Bates, Mächler, Bolker & Walker (2015). Fitting linear mixed-effects models using "
-    "lme4. Journal of Statistical Software 67(1).",
-    "lmerTest": "Kuznetsova, Brockhoff & Christensen (2017). lmerTest package: Tests in linear "
-    "mixed effects models. Journal of Statistical Software 82(13).",
-    "blme": "Chung, Rabe-Hesketh, Dorie, Gelman & Liu (2013). A nondegenerate penalized likelihood "
-    "estimator for variance parameters in multilevel models. Psychometrika 78(4), 685–709.",
-    "package ordinal": "Christensen. ordinal: Regression models for ordinal data. R package.",
-    "wordfreq": "Speer (2022). rspeer/wordfreq: v3.0. Zenodo.",
-    "emmeans": "Lenth. emmeans: Estimated marginal means, aka least-squares means. R package.",
-    "scikit-learn": "Pedregosa et al. (2011). Scikit-learn: Machine learning in Python. JMLR 12.",
-}
-
 
 def method_paragraphs(results: Results) -> list[tuple[str, str]]:
     plan, packages = results.plan, results.packages
@@ -47,11 +24,6 @@ def method_paragraphs(results: Results) -> list[tuple[str, str]]:
         f"{packages['snakemake']}, and drawn with Matplotlib {packages['matplotlib']}."
     )
     return [*paragraphs, ("Software", software)]
-
-
-def works_to_cite(paragraphs: list[tuple[str, str]]) -> list[str]:
-    text = " ".join(paragraph for _, paragraph in paragraphs)
-    return sorted(work for key, work in _WORKS.items() if key in text)
 
 
 def _materials(stimuli: PlannedStimuli) -> str:

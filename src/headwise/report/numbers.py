@@ -51,14 +51,13 @@ def degrees(df: float | None) -> str:
     return number(df, 1).removesuffix(".0")
 
 
-def test_statement(test: Test, symbol: str = "β") -> str:
-    """Return "β = 0.218, SE = 0.018, t(161) = 12.29, p < .001"."""
-    places = places_for(test.se)
-    text = f"{symbol} = {number(test.estimate, places)}, SE = {number(test.se, places)}"
+def verdict_statement(test: Test, sign: int = 1) -> str:
+    """Return "t(161) = 12.29, p < .001". `sign` is −1 where a sentence turns the difference."""
+    statistic = number(sign * (test.statistic or 0))
     if test.p is None:
-        return f"{text}, t = {number(test.statistic)}"
-    statistic = "z" if test.df is None else f"t({degrees(test.df)})"
-    return f"{text}, {statistic} = {number(test.statistic)}, {_deciding(test, test.deciding_p)}"
+        return f"t = {statistic}"
+    name = "z" if test.df is None else f"t({degrees(test.df)})"
+    return f"{name} = {statistic}, {_deciding(test, test.deciding_p)}"
 
 
 def omnibus_statement(test: Omnibus) -> str:
@@ -70,10 +69,12 @@ def omnibus_statement(test: Omnibus) -> str:
 
 
 def by_item_statement(test: Test) -> str:
-    """Return "t(23) = −1.70, p = .103"."""
+    """Return "|t|(23) = 1.70, p = .103"."""
     df = degrees(test.by_item_df)
-    name = f"F({test.df_effect}, {df})" if isinstance(test, Omnibus) else f"t({df})"
-    return f"{name} = {number(test.by_item_statistic)}, {_deciding(test, test.deciding_by_item_p)}"
+    # The sign of t would depend on which way the sentence puts the difference.
+    name = f"F({test.df_effect}, {df})" if isinstance(test, Omnibus) else f"|t|({df})"
+    size = number(abs(test.by_item_statistic or 0))
+    return f"{name} = {size}, {_deciding(test, test.deciding_by_item_p)}"
 
 
 def _deciding(test: Test, p: float | None) -> str:

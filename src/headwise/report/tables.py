@@ -86,6 +86,11 @@ def contrast_table(fit: Fit) -> Table:
     return _by_item_column(Table(header, rows, range(2, 9), caption, _significant(tests)), tests)
 
 
+def fit_tables(fit: Fit) -> list[Table]:
+    found = omnibus_table(fit), coefficient_table(fit), contrast_table(fit)
+    return [table for table in found if table.rows]
+
+
 def size_table(fit: Fit) -> Table:
     at_mean = {test.term: test for test in fit.at_mean}
     terms = [own for own in fit.coefficients if own.term != "(Intercept)" and not own.is_mean]
@@ -128,7 +133,7 @@ def accuracy_table(results: Results, name: str) -> Table:
     caption = f"{name}: against chance and each shortcut (%), two-sided and unadjusted."
     caption += " It is the result of one seed." * (tests["seed"].nunique() == 1)
     strong = {i for i, p in enumerate(tests["p"]) if p < ALPHA}
-    return Table(header, rows[:MOST_ROWS], range(4, 7), caption, strong)
+    return Table(header, rows, range(4, 7), caption, strong)
 
 
 def cell_table(fit: Fit) -> Table:
@@ -136,7 +141,7 @@ def cell_table(fit: Fit) -> Table:
     rows = [
         [*cell.levels.values(), str(cell.n)]
         + [number(value, places_for(cell.se)) for value in (cell.mean, cell.se)]
-        for cell in fit.cells[:MOST_ROWS]
+        for cell in fit.cells
     ]
     return Table([*factors, "n", "Mean", "SE"], rows, range(len(factors), len(factors) + 3))
 
@@ -166,7 +171,7 @@ def means_table(results: Results, name: str) -> Table:
     caption = f"{name}: {measure.phrase()}. {measure.unit()}"
     caption += "." if as_counts else ", as mean (SE)."
     numeric = range(len(factors), len(factors) + len(columns))
-    return Table([*factors, *columns], rows[:MOST_ROWS], numeric, caption)
+    return Table([*factors, *columns], rows, numeric, caption)
 
 
 def _epochs_of_interest(plan: Plan, measure: PlannedMeasure) -> set[str]:

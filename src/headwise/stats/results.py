@@ -211,6 +211,8 @@ class ScannedTerm(Typed):
     meaning: str
     surviving: list[str]
     strongest: StrongestHead | None
+    largest: StrongestHead | None
+    """Among those that survive. A head that barely varies can have an enormous t."""
 
 
 class ScanResult(Result):

@@ -130,17 +130,17 @@ def _cell_means(
 def _summarise(table: pd.DataFrame, term: str, meaning: str) -> ScannedTerm:
     ranked = table.dropna().sort_values("statistic", key=np.abs, ascending=False)
     names = [f"{layer}-{head}" for layer, head in zip(ranked["layer"], ranked["head"], strict=True)]
-    best = ranked.head(1).to_dict("records")
-    strongest = [
-        StrongestHead(
-            head=names[0],
-            estimate=own["estimate"],
-            statistic=own["statistic"],
-            p_corrected=own["p_corrected"],
+    heads = [
+        StrongestHead.model_validate(own | {"head": name})
+        for name, own in zip(
+            names, ranked[["estimate", "statistic", "p_corrected"]].to_dict("records"), strict=True
         )
-        for own in best
     ]
-    surviving = names[: int((ranked["p_corrected"] < ALPHA).sum())]
+    surviving = [own for own in heads if own.p_corrected < ALPHA]
     return ScannedTerm(
-        term=term, meaning=meaning, surviving=surviving, strongest=next(iter(strongest), None)
+        term=term,
+        meaning=meaning,
+        surviving=[own.head for own in surviving],
+        strongest=next(iter(heads), None),
+        largest=max(surviving, key=lambda own: abs(own.estimate), default=None),
     )

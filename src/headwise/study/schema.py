@@ -21,6 +21,7 @@ from headwise.study.fields import (
     short_for,
 )
 from headwise.study.interventions import Intervention
+from headwise.study.labels import Label
 from headwise.study.layout import Columns, Conditions, Region, Versions
 from headwise.study.models import Model
 from headwise.study.sources import Exclusions, HumanTable, Stimuli
@@ -118,7 +119,7 @@ class Analysis(Block):
 
 
 class Figure(Block):
-    kind: Literal["heatmap", "bars", "lines", "profile", "tokens"]
+    kind: Literal["heatmap", "bars", "lines", "profile", "sentence", "tokens"]
     measure: Text
     by: OneOrMore[Text] | None = None
     """Bars and lines: x axis, colour, then panels. Heatmap: panels. Profile: colour, panels."""
@@ -185,6 +186,8 @@ class Study(Block):
     """Regions that are given by position."""
     factors: Where = Field(default={})
     """Table columns and their levels. The first level is the positive one."""
+    labels: dict[Text, Annotated[Label, short_for("name")]] = Field(default={})
+    """Readable names for factors and levels, in the report's sentences and figures."""
     language: Text | None = None
     """A code such as en or zh, for word frequencies."""
     human: dict[Name, HumanTable] = Field(default={})

@@ -1,0 +1,19 @@
+title: Agreement attraction in gpt2
+description: >
+  Readers find "The key to the cabinets were rusty" less odd than they should. Does gpt2? The eight
+  items are model-written, and too few for a paper.
+stimuli: ../../resources/agreement_attraction.csv
+factors:
+  Attractor: [plural, singular]
+  Grammar: [ungrammatical, grammatical]
+models:
+  gpt2: {name: openai-community/gpt2, revision: 607a30d783dfa663caf39e06633721c8d4cfcd7e}
+measures:
+  cost: {kind: surprisal, region: Verb}
+analyses:
+  attraction:
+    title: Surprisal at the verb
+    measure: cost
+    formula: value ~ Attractor * Grammar + (1 + Attractor + Grammar || item)
+    simplify: true
+    errors: by_item

@@ -1,0 +1,58 @@
+// The item view. All text from the study goes in as textContent, and so stays text.
+const data = JSON.parse(document.getElementById("item-data").textContent);
+const [seriesChoice, itemChoice, shown, note] = ["series", "item", "item-lines", "item-note"]
+  .map(id => document.getElementById(id));
+
+function add(parent, tag, text = "", className = "") {
+  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+}
+
+function chooseSeries(event) {
+  const series = data.series[seriesChoice.value];
+  const before = event && itemChoice.selectedOptions[0]?.dataset.item;
+  itemChoice.replaceChildren();
+  series.items.forEach((own, number) => {
+    const option = add(itemChoice, "option", `${own.item} (${own.odd} SD)`);
+    Object.assign(option, { value: number, selected: own.item === before }).dataset.item = own.item;
+  });
+  const some = series.items.length < series.of ? ` Only ${series.items.length} of ${series.of} items are here.` : "";
+  const more = data.more ? ` ${data.more} more measures and models are left out.` : "";
+  note.textContent = `${series.unit}. The items furthest from a condition's mean come first.${some}${more}`;
+  showItem();
+}
+
+function showItem() {
+  const lines = data.series[seriesChoice.value].items[itemChoice.value]?.lines ?? [];
+  const values = lines.flatMap(line => [...line.words.map(word => word[1]), ...line.words.some(word => word[1] !== null) ? [] : line.value ?? []]);
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
+  const shade = (element, value) => element.style.background = `rgba(230,159,0,${0.75 * Math.abs(value) / largest})`;
+  shown.replaceChildren();
+  for (const line of lines) {
+    const row = add(shown, "div", "", "line");
+    const byWord = line.words.some(word => word[1] !== null);
+    const total = line.value ? line.value.map(value => value ?? "missing").join(", ") : "";
+    add(row, "div", [line.condition, total].filter(Boolean).join(": "), "quiet");
+    for (const [text, value, inRegion] of line.words) {
+      const word = add(row, "span", text, inRegion ? "word region" : "word");
+      word.dir = "auto";
+      if (byWord) add(word, "small", value ?? "–");
+      if (byWord || inRegion) shade(word, byWord ? value : line.value[0]);
+    }
+  }
+}
+
+if (data.series.length) {
+  data.series.forEach((own, number) => add(seriesChoice, "option", own.title).value = number);
+  seriesChoice.onchange = chooseSeries;
+  itemChoice.onchange = showItem;
+  chooseSeries();
+}
+
+// Paper has no folds.
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = [...document.querySelectorAll("details:not([open])")];
+  folded.forEach(own => own.open = true);
+});
+addEventListener("afterprint", () => folded.forEach(own => own.open = false));
+addEventListener("hashchange", () => document.querySelector(`details${location.hash}`)?.setAttribute("open", ""));
