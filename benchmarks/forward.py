@@ -2,7 +2,7 @@
 and both sides are timed from sentences to numbers."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -25,7 +25,8 @@ from headwise.stimuli.regions import find_region
 from headwise.stimuli.words import split_words
 from headwise.tokens.tokenizer import Tokenizer
 
-BATCH_SIZES = (8, 16, 32, 64, 192)
+BATCH_SIZES = (16, 32, 64)
+MASKED_SENTENCES = 24
 
 T = TypeVar("T")
 Measure = Callable[[Sequence[T]], np.ndarray]
@@ -106,7 +107,9 @@ def attention(subject: Subject, rows: Sequence[Stimulus], rounds: int) -> Iterat
     yield result("attention", times["theirs"], times["ours"], floor.seconds(flop), note)
 
 
-def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterator[Row]:
+def surprisal(
+    subject: Subject, sentences: Sequence[str], rounds: int, case: str = "surprisal"
+) -> Iterator[Row]:
     ours, floor = our_surprisal(subject), Floor(subject.device)
     bits, note = ours(sentences), ""
     contenders = {"ours": lambda: ours(sentences), "floor": floor.sample}
@@ -114,6 +117,7 @@ def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterat
         from minicons.scorer import IncrementalLMScorer
 
         scorer = IncrementalLMScorer(str(subject.folder), str(subject.device))
+        scorer.model.float()  # a checkpoint may be saved in bfloat16, which is slow on most CPUs
         ordered = sorted(sentences, key=len)  # as a careful user would, to pad less
 
         def theirs(sentences: Sequence[str], size: int) -> np.ndarray:
@@ -132,11 +136,43 @@ def surprisal(subject: Subject, sentences: Sequence[str], rounds: int) -> Iterat
     weights = subject.layer_weights() + subject.config.vocab_size * subject.config.hidden_size
     note += f"{len(bits)} tokens follow {prefixes} distinct prefixes; {floor}"
     seconds = floor.seconds(2 * weights * prefixes)
-    yield result("surprisal", times.get("theirs"), times["ours"], seconds, note)
+    yield result(case, times.get("theirs"), times["ours"], seconds, note)
+
+
+def masked_surprisal(subject: Subject, rows: Sequence[Stimulus], rounds: int) -> Iterator[Row]:
+    """The main verb's pseudo-surprisal. minicons has to score every word to give it."""
+    from minicons.scorer import MaskedLMScorer
+
+    tokenizer, network = subject.tokenizer(), open_network(subject.setup(), "language_model")
+    main = rows[len(rows) // 2 :][:MASKED_SENTENCES]
+    scorer = MaskedLMScorer(str(subject.folder), str(subject.device))
+    scorer.tokenizer.batch_encode_plus = scorer.tokenizer  # a name that transformers 5 dropped
+    ordered = sorted((row[0] for row in main), key=len)
+
+    def ours() -> None:
+        requests = []
+        for own, (sentence, _, verb) in zip(
+            tokenizer.encode([r[0] for r in main], True, False), main, strict=True
+        ):
+            whole = TokenScores(
+                tuple(own.ids), "within_word", own.masked_together(split_words(sentence))
+            )
+            requests.append(whole.only(tuple(own.tokens_in(find_region(sentence, verb)))))
+        token_scores(network, requests, Vocabulary(tokenizer.mask_id))
+
+    def theirs(size: int, sentences: list[str] = ordered) -> None:
+        for start in range(0, len(sentences), size):
+            scorer.token_score(sentences[start : start + size], PLL_metric="within_word_l2r")
+
+    ours()
+    best = min((1, 2, 4), key=lambda size: timed(partial(theirs, size, ordered[:4])))
+    times = in_turns({"theirs": partial(theirs, best), "ours": ours}, rounds)
+    note = f"{len(main)} sentences; minicons in sorted batches of {best}"
+    yield result("masked_surprisal", times["theirs"], times["ours"], note=note)
 
 
 def plain_batches(
-    bert: Subject, gpt2: Subject, rows: Sequence[Stimulus], rounds: int
+    bert: Subject, gpt2: Subject, rows: Sequence[Stimulus], rounds: int, cases: Mapping[str, str]
 ) -> Iterator[Row]:
     """Beside transformers' own forward pass: each distinct input once, sorted by length, at the
     best batch size. It is given token ids, and is not asked to pick out the regions."""
@@ -165,12 +201,14 @@ def plain_batches(
         ("attention", attend, masked, partial(our_attention(bert), rows)),
         ("surprisal", score, started, partial(our_surprisal(gpt2), sentences)),
     ):
+        if name not in cases:
+            continue
         theirs = partial(in_batches, forward, sorted(inputs, key=len))
         best = min(BATCH_SIZES, key=lambda size, run=theirs: timed(partial(run, size)))
         ours()
         times = in_turns({"theirs": partial(theirs, best), "ours": ours}, rounds)
         note = f"sorted batches of {best}"
-        yield result(f"batches_{name}", times["theirs"], times["ours"], note=note)
+        yield result(cases[name], times["theirs"], times["ours"], note=note)
 
 
 def precision(bert: Subject, gpt2: Subject, rows: Sequence[Stimulus]) -> Iterator[Row]:

@@ -29,6 +29,7 @@ CASES = (
     "training_trainer",
     "training_bfloat16",
 )
+BATCHES = {name: f"batches_{name}" for name in ("attention", "surprisal")}
 
 
 def main() -> None:
@@ -64,7 +65,20 @@ def main() -> None:
             "attention": lambda: forward.attention(subject("bert"), rows, options.rounds),
             "surprisal": lambda: forward.surprisal(subject("gpt2"), sentences, options.rounds),
             "batches": lambda: forward.plain_batches(
-                subject("bert"), subject("gpt2"), rows, options.rounds
+                subject("bert"), subject("gpt2"), rows, options.rounds, BATCHES
+            ),
+            "attention_batched": lambda: forward.plain_batches(
+                subject("bert"),
+                subject("gpt2"),
+                rows,
+                options.rounds,
+                {"attention": "attention_batched"},
+            ),
+            "surprisal_llama": lambda: forward.surprisal(
+                subject("llama"), sentences, options.rounds, "surprisal_llama"
+            ),
+            "masked_surprisal": lambda: forward.masked_surprisal(
+                subject("bert"), rows, options.rounds
             ),
             "minicons": lambda: forward.minicons_agreement(
                 subject("bert"), subject("gpt2"), sentences[::37]

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import small_study
 import whole_runs
 from timing import ROOT, record
 
@@ -27,9 +28,12 @@ MODEL_CASES = (
         "patch_sweep",
         "ablation_sweep",
     ),
+    *("attention_batched", "surprisal_llama", "masked_surprisal"),
     *("training_paper", "training_trainer", "training_bfloat16"),
 )
 COMMAND_CASES = {
+    "small_study": small_study.small_study,
+    "formula_edit": small_study.formula_edit,
     "whole_study": whole_runs.whole_study,
     "help": whole_runs.help_time,
     "table_checks": whole_runs.table_checks,

@@ -18,6 +18,18 @@ from headwise.tokens.tokenizer import Tokenizer, load_tokenizer
 MODELS = {
     "bert": ("google-bert/bert-base-uncased", tf.BertForMaskedLM, tf.BertConfig()),
     "gpt2": ("openai-community/gpt2", tf.GPT2LMHeadModel, tf.GPT2Config()),
+    "llama": (
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        tf.LlamaForCausalLM,
+        tf.LlamaConfig(
+            vocab_size=49_152,
+            hidden_size=576,
+            intermediate_size=1536,
+            num_hidden_layers=30,
+            num_attention_heads=9,
+            num_key_value_heads=3,
+        ),
+    ),
     "mbert": (
         "google-bert/bert-base-multilingual-cased",
         tf.BertForMaskedLM,
@@ -46,7 +58,7 @@ class Subject:
 
     @property
     def causal(self) -> bool:
-        return self.config.model_type == "gpt2"
+        return self.config.model_type != "bert"
 
     def tokenizer(self) -> Tokenizer:
         return load_tokenizer(self.folder, self.config, self.causal, trust_remote_code=False)
@@ -66,6 +78,14 @@ class Subject:
 
     def layer_weights(self, in_last_layer: int = 12) -> int:
         """Each weight costs two FLOP per token. A layer has twelve square matrices' worth."""
+        if self.config.model_type == "llama":
+            own = self.config
+            keys = own.num_key_value_heads * own.head_dim
+            return (
+                own.num_hidden_layers
+                * own.hidden_size
+                * (2 * own.hidden_size + 2 * keys + 3 * own.intermediate_size)
+            )
         squares = 12 * (self.config.num_hidden_layers - 1) + in_last_layer
         return squares * self.config.hidden_size**2
 
@@ -81,7 +101,7 @@ def get_subject(name: str, device: torch.device, scratch: Path | None, text: lis
     backend.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     trainer = tokenizers.trainers.WordLevelTrainer(special_tokens=list(special.values()))
     backend.train_from_iterator(text, trainer)
-    if name != "gpt2":
+    if "bert" in name:
         backend.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     names = {f"{role}_token": token for role, token in special.items()}
     tf.PreTrainedTokenizerFast(tokenizer_object=backend, **names).save_pretrained(scratch / name)

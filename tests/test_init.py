@@ -1,5 +1,6 @@
 """`headwise init`, the notebook function and the tutorial."""
 
+import html
 import os
 import re
 import subprocess
@@ -116,8 +117,9 @@ def follow_tutorial(folder, skip_install, env):
     run(["bash", "-euc", script], env=env, cwd=folder)
     fits = folder / "results" / "study" / "fits"
     found = read_tsv(fits / "attraction" / "coefficients.tsv").set_index("term")
-    quoted = float(re.search(r"interaction.*?β = (−?[\d.]+)", page, re.DOTALL)[1].replace("−", "-"))
-    assert found["estimate"]["Grammar:Attractor"] == pytest.approx(quoted, abs=0.002)
+    assert found["estimate"]["Grammar:Attractor"] == pytest.approx(-3.175, abs=0.002)
+    quoted = " ".join(re.findall(r"^> (.*)", page, re.MULTILINE))
+    assert quoted in html.unescape((fits.parent / "report.html").read_text())
     assert len(pd.read_parquet(folder / "results/study/measures/surprisal_Verb.parquet")) == 32
 
 

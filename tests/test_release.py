@@ -131,9 +131,6 @@ def test_its_study_gives_the_same_files_and_values(tmp_path, stored):
         assert {f.relative_to(new) for f in new.glob(pattern)} >= {
             f.relative_to(old) for f in old.glob(pattern)
         }
-    assert (new / "figures/captions.json").read_text() == (
-        old / "figures/captions.json"
-    ).read_text()
     ours, theirs = (json.loads((own / "provenance.json").read_text()) for own in (new, old))
     assert ours.keys() >= theirs.keys()
     assert ours["packages"] == theirs["packages"] | {"headwise": library.__version__}

@@ -75,7 +75,7 @@ def test_a_moved_folder_reruns_just_what_an_edit_touches(copy):
     study, out = copy
     assert planned_jobs(study, out) == {}
     edit_study(study, lambda own: own["analyses"]["a"].update(coding="sum"))
-    assert planned_jobs(study, out).keys() == {"fit", "report"}
+    assert planned_jobs(study, out).keys() == {"fit", "figures", "report"}
     edit_study(study, lambda own: own["measures"]["m"].update(head="1-1"))
     assert planned_jobs(study, out).keys() == {"measure", "fit", "figures", "report"}
 

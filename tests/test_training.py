@@ -106,7 +106,7 @@ def test_editing_a_measure_or_an_analysis_retrains_nothing(resumed):
     jobs = jobs_after(
         lambda s: s["analyses"]["a"].update(formula="value ~ GP * model + (1 | item)")
     )
-    assert jobs.keys() == {"fit", "report"}
+    assert jobs.keys() == {"fit", "figures", "report"}
     moved = {"from": "MainVerb", "to": "Noun", "where": {"epoch": [0, 2, 3]}}
     jobs = jobs_after(lambda s: s["measures"]["m"].update(moved))
     assert jobs["dump_attention"] == 6

@@ -1,13 +1,14 @@
 """One small study through real Snakemake: what it writes, and what each edit reruns."""
 
 import json
-import os
 import shutil
+import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from pages import assert_latex_fits, opened
 from support import (
     ONE_THREAD,
     ROOT,
@@ -86,7 +87,10 @@ def test_the_contract(finished, results):
     assert loaded.provenance["device"] == "cpu"
     assert {"torch", "lme4", "snakemake"} <= loaded.provenance["packages"].keys()
     drawn = json.loads((results / "figures/captions.json").read_text())
-    assert list(drawn) == ["link_means", "link_heads", "cost_means", "cost_words"]
+    assert list(drawn) == [
+        *("link_means", "link_heads", "cost_means", "cost_words", "cost_sentence"),
+        *("link_coefficients", "cost_coefficients"),
+    ]
 
 
 @pytest.mark.slow
@@ -94,7 +98,8 @@ def test_shards_run_side_by_side_and_give_the_same_values(tmp_path, finished, re
     names = ("link", "cost")
     targets = [f"my study/measures/{name}.parquet" for name in names]
     options = ("--cores", "2", *ONE_THREAD, "shard_size=25")
-    output = headwise("run", finished[0], "--out", tmp_path, *targets, *options)
+    headwise("run", finished[0], "--out", tmp_path, *targets, *options)
+    output = next(tmp_path.glob(".snakemake/log/*.log")).read_text()
     assert len(list(tmp_path.glob("*/dumps/bert/pretrained/*-[12].parquet"))) == 4
     before_any_ends = output.partition("Finished job")[0]
     assert before_any_ends.count("attention in bert") + before_any_ends.count("surprisal in") == 2
@@ -111,7 +116,7 @@ def test_a_second_run_does_nothing_and_still_names_the_report(finished):
 
 def test_editing_a_formula_reruns_no_model(jobs_after):
     jobs = jobs_after(lambda study: study["analyses"]["link"].update(formula="value ~ GP"))
-    assert jobs == {"fit": 1, "report": 1}
+    assert jobs == {"fit": 1, "figures": 1, "report": 1}
 
 
 def test_choosing_another_head_reruns_no_model(jobs_after):
@@ -127,7 +132,7 @@ def test_adding_a_model_scores_only_that_model(jobs_after, tiny):
 @pytest.mark.parametrize(
     ("old", "new", "rules"),
     [
-        (",6.5,", ",7.5,", {"fit", "report"}),
+        (",6.5,", ",7.5,", {"fit", "figures", "report"}),
         ("the burner", "the hob", {"dump_attention", "dump_surprisal"}),
     ],
 )
@@ -202,28 +207,46 @@ def test_new_weights_rerun_the_model_and_a_moved_folder_does_not(tmp_path, jobs_
 
 
 def test_hostile_text_is_text_in_a_browser(results):
-    from playwright.sync_api import sync_playwright
-
-    browser = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    )
-    if not browser:
-        pytest.skip("needs chromium on the PATH, or its path in CHROMIUM")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=browser).new_page()
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((results / "report.html").as_uri())
+    with opened(results) as page:
         text = page.locator("body").text_content()
         assert page.title() == "<b>Title</b>"
-        assert page.locator("script, h1 b").count() == 0
+        assert (page.locator("script").count(), page.locator("h1 b").count()) == (2, 0)
         assert all(part in text for part in [*HOSTILE.values(), SENTENCE_END])
-        assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-        )
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
-        headings = page.locator("h2").all_text_contents()
-    assert headings == ["Findings", "Figures", "Tables", "Cautions", "Method", "Provenance"]
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.locator(".finding > figure").count() == 2
+
+
+def test_looking_at_an_item(results):
+    loaded = library.load_results(results)
+    values, words = loaded.measures["cost"], loaded.words["cost"]
+    cells = values.groupby(["GP", "Cue"])["value"]
+    odd = ((values["value"] - cells.transform("mean")) / cells.transform("std")).abs()
+    order = list(odd.groupby(values["item"]).max().sort_values(ascending=False).index)
+    with opened(results) as page:
+        page.click("text=Look at an item")
+        page.select_option("#series", index=1)
+        assert [own.split()[0] for own in page.locator("#item option").all_inner_texts()] == order
+        page.select_option("#item", index=2)
+        shown = list(map(float, page.locator("#item-lines small").all_inner_texts()))
+        assert shown == pytest.approx(list(words[words["item"] == order[2]]["value"]), rel=0.006)
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.locator("details:not([open])").count() == 0
+
+
+def test_the_manuscript_compiles(results, tmp_path):
+    assert_latex_fits(results, tmp_path)
+    with zipfile.ZipFile(results / "manuscript/results.docx") as word:
+        pictures = [name for name in word.namelist() if name.endswith(".png")]
+        assert "&lt;b&gt;Title&lt;/b&gt;" in word.read("word/document.xml").decode()
+    assert len(pictures) == len(list(results.glob("figures/*.png")))
+
+
+def test_the_terminal_is_quiet(finished):
+    (log,) = sorted(finished[1].glob(".snakemake/log/*.log"))[:1]
+    assert ("Finished job" in finished[2], "Finished job" in log.read_text()) == (False, True)
+    assert len(finished[2].splitlines()) < 15
 
 
 def test_hostile_text_is_text_in_the_exported_tables(results):

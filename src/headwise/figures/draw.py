@@ -15,9 +15,9 @@ from headwise.figures.means import draw_loss, draw_means, draw_profile
 from headwise.figures.sentence import draw_sentences
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
-from headwise.files import write_json
+from headwise.files import digest, file_sha256, read_json, write_json
 from headwise.formula import parse_formula
-from headwise.jobs.figures import CAPTIONS, DrawFigures
+from headwise.jobs.figures import CAPTIONS, DRAWN, DrawFigures
 from headwise.measures.base import Measure
 from headwise.measures.heads import HeadBlock, read_heads
 from headwise.measures.of_heads import with_heads
@@ -33,16 +33,28 @@ _OF_WORDS = {"profile": draw_profile, "sentence": draw_sentences}
 _SCAN_NUMBERS = ("layer", "head", "statistic", "p_corrected")
 
 
-def draw_figures(job: DrawFigures, folder: Path) -> None:
-    progress, captions = Progress(folder.name, len(job.figures), "figures"), {}
+def draw_figures(job: DrawFigures, folder: Path, key: str) -> None:
+    """A figure stays if it was drawn from the same files by the same job, whose `key` says so."""
+    progress, captions, drawn = Progress(folder.name, len(job.figures), "figures"), {}, {}
+    before = read_json(folder / DRAWN) if (folder / DRAWN).is_file() else {}
     with style.journal_style(job.model_dump_json()):
         for name, spec in job.figures.items():
-            drawing = _draw(spec, folder, Labels(job.labels))
-            style.save(drawing.figure, folder / "figures" / name)
-            own = specs.Caption(title=spec.title, section=spec.section, caption=drawing.caption)
+            files = [*spec.reads(), f"figures/{name}.png", f"figures/{name}.pdf"]
+            if (caption := before.get(_state(key, folder, files))) is None:
+                figure, caption = _draw(spec, folder, Labels(job.labels))
+                style.save(figure, folder / "figures" / name)
+            drawn[_state(key, folder, files)] = caption
+            own = specs.Caption(title=spec.title, section=spec.section, caption=caption)
             captions[name] = own.model_dump()
             progress.advance()
+    write_json(drawn, folder / DRAWN)
     write_json(captions, folder / CAPTIONS)
+
+
+def _state(key: str, folder: Path, files: list[str]) -> str:
+    return digest(
+        [key, *((own, (folder / own).is_file() and file_sha256(folder / own)) for own in files)]
+    )
 
 
 def _draw(spec: specs.AnyFigure, folder: Path, labels: Labels) -> Drawing:

@@ -5,6 +5,7 @@ from headwise.jobs.base import Job
 from headwise.study.labels import Label
 
 CAPTIONS = "figures/captions.json"
+DRAWN = "figures/drawn.json"
 
 
 class DrawFigures(Job):
@@ -22,4 +23,4 @@ class DrawFigures(Job):
 
     def writes(self) -> list[str]:
         drawn = [f"figures/{name}.{suffix}" for name in self.figures for suffix in ("png", "pdf")]
-        return [CAPTIONS, *drawn]
+        return [CAPTIONS, DRAWN, *drawn]

@@ -24,6 +24,7 @@ POOLING = (
 class Attention(HeadMeasure):
     kind: Literal["attention"]
     to: Text
+    """The region that is attended to."""
 
     quantity = "Attention"
 

@@ -36,6 +36,7 @@ class Measure(Block, ABC):
 
     kind: str
     where: Where = Field(default={})
+    """Only the rows, models and epochs that have these levels."""
 
     @abstractmethod
     def unit(self) -> str:

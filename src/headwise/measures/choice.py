@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class Choice(ScoredMeasure, Changeable):
     kind: Literal["choice"]
     region: Text
+    """Where the words are put in."""
     between: Pair
     """Two columns of words. The value is positive where the first is preferred."""
 

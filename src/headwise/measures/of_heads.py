@@ -20,8 +20,11 @@ if TYPE_CHECKING:
 
 class HeadMeasure(ForwardMeasure):
     source: Text = Field(alias="from")
+    """The region that attends."""
     head: Head = "mean"
+    """Layer-head from 1, as 8-10, or the mean of all."""
     mask_query: bool = False
+    """Encoders: replace the attending region with one mask token."""
 
     @abstractmethod
     def phrase_from(self, source: str) -> str:

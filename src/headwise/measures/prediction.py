@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 class Prediction(ScoredMeasure):
     kind: Literal["prediction"]
     formula: Text
+    """A SyntaxGym prediction."""
     condition: Text = "condition"
+    """The column that names each row's condition."""
     regions: OneOrMore[Text] | None = None
     """The columns that, joined with spaces, make up the sentence; the formula counts from 1."""
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class Preference(HeadMeasure):
     kind: Literal["preference"]
     to: Pair
+    """Two regions. The value is positive where the first gets more attention."""
 
     quantity = "The preference"
     signed = True

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Slor(ScoredMeasure):
     kind: Literal["slor"]
     per: Literal["word", "token"] = "word"
+    """Divide by the number of these."""
 
     quantity = "SLOR"
     signed = True

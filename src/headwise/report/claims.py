@@ -145,7 +145,7 @@ class Telling:
     ) -> tuple[str, float]:
         """Say which is higher. Return also the scale under which the difference is positive."""
         labels, unit = self.finding.labels, f" {self.finding.unit}".rstrip()
-        if scale * (test.estimate or 0) < 0:
+        if scale * (test.estimate or 0) < 0 and test.significant:
             pair, scale = pair[::-1], -scale
         size = self._amount(scale * (test.estimate or 0), test, scale) + unit
         first, second = labels.condition(factor, pair[0]), labels.level(factor, pair[1])
@@ -234,7 +234,8 @@ class Telling:
         within += f", {test.note}" if test.note.startswith("at ") else ""
         if test.levels:
             text, scale = self._difference(test, 1, test.compare, test.levels)
-            return f"{text}{within} ({self._numbers(test, scale)})."
+            size = f"{self._amount(test.estimate or 0, test)}, " * (not test.significant)
+            return f"{text}{within} ({size}{self._numbers(test, scale)})."
         sign = "not significantly " * (not test.significant) + (
             "positive" if test.positive else "negative"
         )

@@ -40,6 +40,7 @@ def _place(at: str | None) -> str:
 class Ablate(_Intervention):
     kind: Literal["ablate"]
     with_: Literal["zero", "mean"] = Field("zero", alias="with")
+    """What replaces a head's output."""
     at: Text | None = None
     """A region. Default: every token."""
 
@@ -52,8 +53,11 @@ class Ablate(_Intervention):
 class Knockout(_Intervention):
     kind: Literal["knockout"]
     from_: Text = Field(alias="from")
+    """The region whose attention is blocked."""
     to: Text
+    """The region that it cannot attend to."""
     heads: Heads = Field(default=["all"])
+    """One head, a list, "all" together, or "each" in turn."""
 
     def describe(self) -> str:
         pair = f"from “{self.from_}” to “{self.to}”"
@@ -65,7 +69,9 @@ class Patch(_Intervention):
     source: Annotated[dict[Text, Text], Field(min_length=1)]
     """The levels of the item's row that the part is taken from."""
     part: Literal["output", "attention"] = "output"
+    """A head's output, or its attention weights."""
     at: Text | None = None
+    """A region. Default: every token."""
 
     def describe(self) -> str:
         part = "output" if self.part == "output" else "attention weights"

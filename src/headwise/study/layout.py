@@ -57,3 +57,4 @@ class Region(Block):
     words: Annotated[int, Field(ge=1)] = 1
     """Its length."""
     counted_from: Literal["0", "1"] = "1"
+    """The first word's number."""

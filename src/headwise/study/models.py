@@ -19,11 +19,13 @@ class Model(Block):
     name: Text
     """A Hugging Face hub name, or a folder relative to the study file."""
     revision: Text | None = None
+    """A commit, to pin it."""
     revisions: Annotated[OneOrMore[Text], Field(max_length=500)] | None = None
     """Several checkpoints, each of which is a model: hub revisions, or folders in the folder."""
     numbers: dict[Text, Numbers] = Field(default={})
     """For formulas and figures: one value, or one for each of the revisions."""
     trust_remote_code: bool = False
+    """Let the model's own code run."""
     start_token: Text | None = None
     """The token that starts a causal model's input, if not its BOS token."""
     weights: Precision = "float32"

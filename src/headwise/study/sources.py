@@ -13,14 +13,19 @@ class Source(Block):
     file: Text
     """A csv, tsv, xlsx, xls, ods or PCIbex file, relative to the study file."""
     sheet: Text | None = None
+    """Of a workbook."""
     encoding: Text | None = None
+    """Of a text file. Default: guessed."""
     delimiter: Literal["comma", "semicolon", "tab"] | None = None
+    """Default: guessed."""
     decimal: Literal["point", "comma"] | None = None
+    """Default: guessed from each column."""
     quotes: Literal["cells", "text"] | None = None
     """Whether quotation marks enclose cells, or are all part of the text."""
     url: Annotated[str, matching(r"https?://\S+", "is not an http or https address")] | None = None
     """Where to download the file, if it is not under HEADWISE_DATA."""
     sha256: Annotated[str, matching(r"[0-9a-f]{64}", "is not 64 hexadecimal digits")] | None = None
+    """That the file must have."""
     obtain: Text | None = None
     """The file is looked for under HEADWISE_DATA. If it is not there, this says how to get it."""
     where: Where = Field(default={})
@@ -74,6 +79,7 @@ class HumanTable(Source):
     word_number: Text | None = None
     """Where a row is of one word: the column of its position."""
     counted_from: Literal["0", "1"] = "1"
+    """The first word's number."""
     word: Text | None = None
     """The column that names the word, or the sentence. Default: any that is found to."""
     participant: Text | None = None
@@ -81,4 +87,6 @@ class HumanTable(Source):
     factors: Where = Field(default={})
     """Those that the stimuli lack, such as a group of people."""
     mismatches: Annotated[Mismatches, BeforeValidator(_for_each_kind)] = Mismatches()
+    """What becomes of rows that do not fit the stimuli: one word for all, or keys."""
     exclude: Exclusions = Exclusions()
+    """Human rows to leave out and count."""

@@ -1,0 +1,8 @@
+suppressPackageStartupMessages({ library(lmerTest); library(emmeans) })
+data <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE)
+for (name in c("Grammar", "Attractor")) contrasts(data[[name]]) <- c(0.5, -0.5)
+data$g <- ifelse(data$Grammar == "grammatical", 0.5, -0.5)
+data$a <- ifelse(data$Attractor == "plural", 0.5, -0.5)
+fit <- lmer(value ~ Grammar * Attractor + (1 + g + a || Item), data)
+print(summary(fit))
+print(pairs(emmeans(fit, ~ Attractor | Grammar, lmer.df = "satterthwaite")))
