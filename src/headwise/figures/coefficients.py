@@ -19,7 +19,7 @@ def draw_coefficients(fit: Fit, unit: str, labels: Labels) -> Drawing:
     axes.axvline(0, color="0.6", linewidth=0.6)
     for place, test in enumerate(tests):
         if test.ci_low is None or "one_answer" in test.flags:
-            axes.text(0, place, " no test", size=6, va="center")
+            axes.text(0, place, " no finding", size=6, va="center")
             continue
         axes.plot([test.ci_low, test.ci_high], [place] * 2, color=colour, linewidth=1.2)
         face = colour if test.significant and not test.concludes_otherwise_by_item else "white"

@@ -30,13 +30,21 @@ class Stimuli:
         self.marks = read_parquet(results.folder / plan.stimuli.marks)
 
     def _condition(self, row: int) -> str:
-        levels = (self.labels.level(name, str(self.rows.at[row, name])) for name in self.factors)
-        return ", ".join(filter(None, levels))
+        cell = {name: str(self.rows.at[row, name]) for name in self.factors}
+        every = [
+            own
+            for each in self.labels.levels(self.results.plan.stimuli.factors).values()
+            for own in each
+        ]
+        if len(set(every)) < len(every):  # a level alone would not say whose it is
+            return self.labels.cell(cell)
+        return ", ".join(filter(None, (self.labels.level(*own) for own in cell.items())))
 
     def example(self) -> tuple[list[Line], str]:
         """Return the first item's conditions, and what the reader should know of them."""
-        measured = self.rows.index.intersection(list(self.marks["row"]))
-        item = self.rows["item"][measured[0] if len(measured) else self.rows.index[0]]
+        # A trained study measures only its test rows.
+        marked = self.rows.index.to_series().isin(self.marks["row"])
+        item = marked.groupby(self.rows["item"], sort=False).mean().idxmax()
         own = self.rows[self.rows["item"] == item]
         if self.results.plan.stimuli.by_word:
             text = " ".join(own["sentence"])
