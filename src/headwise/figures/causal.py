@@ -62,6 +62,7 @@ def draw_against_attention(result: ShareResult) -> Drawing:
         for line in (axes.axhline, axes.axvline):
             line(0, color="0.7", linewidth=0.6, zorder=0)
         axes.margins(0.12)
+        axes.locator_params("x", nbins=4)
         axes.set_title(
             f"{name}: {term}\nsizes correlate at {number(result.correlation(name, term))}"
         )

@@ -49,6 +49,8 @@ class Stimuli:
         if self.results.plan.stimuli.by_word:
             text = " ".join(own["sentence"])
             return [Line("", [(text[:EXAMPLE_LETTERS], "")])], f"The start of text {item}."
+        if marked.any() and not self.results.plan.training:
+            own = own[marked[own.index]]
         own = own.drop_duplicates([*self.factors, "sentence"])
         lines = [Line(self._condition(row), self._parts(row)) for row in own.index[:EXAMPLE_ROWS]]
         some = f", in {EXAMPLE_ROWS} of its {len(own)} conditions" * (len(own) > EXAMPLE_ROWS)
