@@ -116,6 +116,12 @@ class Human(Procedure[HumanResult]):
         }
         return [part for part, shown in drawn.items() if shown]
 
+    def labels(self) -> list[str]:
+        cells = (
+            text for cell in (self.effects.cells if self.effects else []) for text in cell.values()
+        )
+        return [self.formula, *self.runs, *(t for own in self.levels.values() for t in own), *cells]
+
     def response_label(self) -> str:
         return self.parsed.response.column + f" ({self.unit})" * bool(self.unit)
 

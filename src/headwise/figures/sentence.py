@@ -1,5 +1,7 @@
 """One item's sentences, with each word's value."""
 
+import unicodedata
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -11,6 +13,8 @@ MOST_SENTENCES, MOST_WORDS, LETTERS_A_LINE = 8, 40, 100
 
 
 def draw_sentences(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
+    if not style.has_letters_for(spec.text):
+        return style.message("The figures' fonts lack this script. See “Look at an item”.")
     words = words[words["item"] == words["item"].iloc[0]]
     every = [
         own
@@ -18,9 +22,17 @@ def draw_sentences(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
     ]
     sentences = [own.head(MOST_WORDS) for own in every[:MOST_SENTENCES]]
     largest, figure = max(own["value"].max() for own in sentences) or 1, Figure()
+    from_right = any(unicodedata.bidirectional(char) in ("R", "AL") for char in spec.text)
     axes, line, right = figure.add_axes((0.01, 0, 0.98, 1)), 0.0, 30.0
     for own in sentences:
-        axes.text(0, line + 0.3, ", ".join(own[spec.by].astype(str).iloc[0]), size=7, color="0.35")
+        axes.text(
+            0,
+            line + 0.3,
+            ", ".join(own[spec.by].astype(str).iloc[0]),
+            size=7,
+            color="0.35",
+            ha="right" if from_right else "left",
+        )
         left, line = 0.0, line + 0.42
         for word, value, in_region in own[["word", "value", "in_region"]].to_numpy():
             width = (
@@ -45,7 +57,7 @@ def draw_sentences(words: pd.DataFrame, spec: MeansFigure) -> Drawing:
             axes.text(left + width / 2 - 0.15, line + 0.78, shown, ha="center", size=6.5)
             left, right = left + width, max(right, left + width)
         line += 1.1
-    axes.set(xlim=(-0.3, right), ylim=(line, 0))
+    axes.set(xlim=(right, -0.3) if from_right else (-0.3, right), ylim=(line, 0))
     axes.axis("off")
     figure.set_layout_engine("none")
     figure.set_size_inches(style.PAGE_WIDTH_INCHES * right / LETTERS_A_LINE, 0.33 * line)

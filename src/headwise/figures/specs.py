@@ -28,6 +28,8 @@ class MeansFigure(_OfMeasure):
     """Columns that follow from the model, such as its training step."""
     examples: dict[str, str] = Field(default={})
     """One sentence's words in each region."""
+    text: str = ""
+    """The letters of any sentences that it shows, for the choice of fonts."""
 
     def reads(self) -> list[str]:
         table = {"profile": "words", "sentence": "words", "heatmap": "heads"}.get(

@@ -73,6 +73,11 @@ def journal_style(text: str) -> Iterator[None]:
             yield
 
 
+def has_letters_for(text: str) -> bool:
+    known = font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap()
+    return all(ord(char) in known for char in _CJK.sub("", text) if char.isalpha())
+
+
 def _cjk_font(characters: set[str], scratch: Path) -> list[str]:
     """The env's Noto font is variable, and matplotlib would draw it at its thinnest weight."""
     if not characters:

@@ -1,33 +1,23 @@
-"""Check the figures that a study lists, or choose some for it."""
-
-from collections.abc import Iterator
+"""Check and plan a study's figures."""
 
 import numpy as np
 import pandas as pd
 
-from headwise.analyses.human import Human
-from headwise.analyses.share import Shares
 from headwise.figures.specs import (
-    AlternativesFigure,
     AnyFigure,
-    CoefficientsFigure,
-    EffectsFigure,
-    HumanFigure,
-    LossFigure,
     Matrix,
     MeansFigure,
-    ScanFigure,
-    SharesFigure,
     TokensFigure,
 )
-from headwise.measures.changeable import INTERVENTION
 from headwise.measures.of_heads import HeadMeasure
 from headwise.models.requests import AttentionMatrix
+from headwise.plan.default_figures import default_figures, fitting_factors, varying_factors
 from headwise.plan.design import Design
 from headwise.plan.dumps import Dumps
 from headwise.plan.measures import CheckedMeasure
 from headwise.plan.model_numbers import is_number, values_of
-from headwise.plan.plan import PlannedAnalysis, alternative_sets
+from headwise.plan.plan import PlannedAnalysis
+from headwise.plan.result_figures import always_drawn
 from headwise.plan.scope import run_cell, spell_where
 from headwise.problems import suggest
 from headwise.selection import OUTCOME_LEVELS, select
@@ -47,154 +37,16 @@ def plan_figures(
     dumps: Dumps,
 ) -> dict[str, AnyFigure]:
     figures: dict[str, AnyFigure] = {}
-    for name, figure in (design.file.study.figures or _default_figures(design, measures)).items():
+    for name, figure in (design.file.study.figures or default_figures(design, measures)).items():
         design.file.entry("measures", figure.measure, ("figures", name, "measure"))
         measure = measures.get(figure.measure)
         if measure and (planned := _plan_figure(design, name, figure, measure, dumps)):
             figures[name] = planned
-    for name, always in _always_drawn(design, measures, analyses):
+    for name, always in always_drawn(design, measures, analyses):
         while name.casefold() in map(str.casefold, figures):  # the study's own has taken it
             name += "_"
         figures[name] = always
     return figures
-
-
-def _always_drawn(
-    design: Design, measures: dict[str, CheckedMeasure], analyses: dict[str, PlannedAnalysis]
-) -> Iterator[tuple[str, AnyFigure]]:
-    if design.file.study.training:
-        yield "training_loss", LossFigure(models=list(design.file.models))
-    for main, names in alternative_sets(analyses).items():
-        if main in analyses:
-            compared = AlternativesFigure(
-                measures={name: measures[analyses[name].measure].measure for name in names},
-                levels=measures[analyses[main].measure].scope.levels,
-                section=analyses[names[1]].section,
-            )
-            yield f"{main}_alternatives", compared
-    shared = {own.measure for own in analyses.values() if isinstance(own.procedure, Shares)}
-    for name, measure in measures.items():
-        if measure.measure.swept() and name not in shared:
-            yield (
-                f"{name}_effects",
-                EffectsFigure(name=name, measure=measure.measure, levels=measure.scope.levels),
-            )
-    for name, analysis in analyses.items():
-        if analysis.procedure.has_terms and not analysis.alternative_to:
-            fitted = measures[analysis.measure].measure
-            yield (
-                f"{name}_coefficients",
-                CoefficientsFigure(
-                    name=analysis.measure,
-                    measure=fitted,
-                    levels=analysis.procedure.levels,
-                    analysis=name,
-                    section=analysis.section,
-                ),
-            )
-        if isinstance(shares := analysis.procedure, Shares) and shares.has_sweep:
-            drawn = SharesFigure(
-                kind="shares",
-                analysis=name,
-                labels=[shares.formula, *shares.verbs],
-                section=analysis.section,
-            )
-            yield f"{name}_map", drawn
-            if shares.attention:
-                yield f"{name}_attention", drawn.model_copy(update={"kind": "against_attention"})
-        if isinstance(own := analysis.procedure, Human):
-            labels = [
-                own.formula,
-                *own.runs,
-                *(text for each in own.levels.values() for text in each),
-            ]
-            labels += [
-                text
-                for cell in (own.effects.cells if own.effects else [])
-                for text in cell.values()
-            ]
-            for part in own.figures():
-                yield (
-                    f"{name}_{part}",
-                    HumanFigure(
-                        part=part,
-                        analysis=name,
-                        response=own.response_label(),
-                        labels=labels,
-                        section=analysis.section,
-                    ),
-                )
-        if analysis.procedure.per_head:
-            scanned = ScanFigure(
-                name=analysis.measure,
-                measure=measures[analysis.measure].measure,
-                levels=analysis.procedure.levels,
-                analysis=name,
-                section=analysis.section,
-            )
-            yield f"{name}_map", scanned
-
-
-def _varying(measure: CheckedMeasure) -> list[str]:
-    rows = measure.scope.rows
-    return [name for name in measure.scope.levels if name in rows and rows[name].nunique() > 1]
-
-
-def _default_figures(design: Design, measures: dict[str, CheckedMeasure]) -> dict[str, Figure]:
-    figures = {}
-    analyses = design.file.study.analyses.values()
-    only_predict = bool(analyses) and not any(own.measure for own in analyses)
-    for name, measure in measures.items():
-        if only_predict and (design.word_places or not _varying(measure)):
-            continue  # its one mean would say nothing
-        traits, factors = measure.measure, _varying(measure)
-        if len(measure.scope.variants.get(INTERVENTION, ())) > 1:
-            few = _fitting(measure, factors, 1, most=4)
-            axis = ["region"] if "region" in measure.scope.variants else few[:1]
-            by = [*axis, INTERVENTION, *(own for own in few if own not in axis)]
-            figures[f"{name}_means"] = Figure(kind="bars", measure=name, by=by)
-            continue
-        if traits.of_classifier:
-            figures[f"{name}_by_epoch"] = Figure(kind="lines", measure=name, by=["epoch", "model"])
-            last = {"epoch": measure.scope.levels["epoch"][:1]}
-            figures[f"{name}_means"] = Figure(kind="bars", measure=name, where=last)
-            continue
-        if "region" in measure.scope.variants:
-            by = ["region", *_fitting(measure, factors, 1, most=4)]
-            figures[f"{name}_regions"] = Figure(kind="lines", measure=name, by=by)
-            continue
-        if axes := _axes(design, measure.scope.levels["model"]):
-            by = [*axes[:1], *factors[:1], *axes[1:]]
-            figures[f"{name}_curve"] = Figure(kind="lines", measure=name, by=by)
-            continue
-        figures[f"{name}_means"] = Figure(kind="bars", measure=name)
-        if traits.per_word and not design.word_places:
-            figures[f"{name}_words"] = Figure(kind="profile", measure=name)
-            figures[f"{name}_sentence"] = Figure(kind="sentence", measure=name)
-        if isinstance(traits, HeadMeasure):
-            few = _fitting(measure, factors[:2], 0, most=4)
-            figures[f"{name}_heads"] = Figure(kind="heatmap", measure=name, by=few or ["model"])
-    return figures
-
-
-def _axes(design: Design, models: list[str]) -> list[str]:
-    """Return a number that varies over the models, if the study lists revisions or numbers."""
-    members = [design.file.models[label] for label in models]
-    if not any(own.is_checkpoint or own.keys.numbers for own in members):
-        return []
-    shared = (n for n in members[0].numbers if all(n in own.numbers for own in members))
-    varying = (n for n in shared if len({own.numbers[n] for own in members}) > 1)
-    return [name for name in varying if is_number(design, name)][:1]
-
-
-def _fitting(measure: CheckedMeasure, factors: list[str], within: int, most: int) -> list[str]:
-    """Return the leading factors that leave at most `most` panels."""
-    chosen, panels = factors[:within], 1
-    for factor in factors[within:]:
-        panels *= len(measure.scope.levels[factor])
-        if panels <= most:
-            chosen.append(factor)
-    return chosen
 
 
 def _plan_figure(
@@ -239,9 +91,9 @@ def _plan_figure(
             title=figure.title,
             section=figure.section,
         )
-    varying = [factor for factor in _varying(measure) if data[factor].nunique() > 1]
+    varying = [factor for factor in varying_factors(measure) if data[factor].nunique() > 1]
     within = _WITHIN_PANEL[figure.kind]
-    by = figure.by or _fitting(measure, varying, within, most=4)
+    by = figure.by or fitting_factors(measure, varying, within, most=4)
     if (of_models := _of_models(design, numeric, list(data["model"].unique()), key)) is None:
         return None
     data = data.assign(**{name: data["model"].map(own) for name, own in of_models.items()})
@@ -265,11 +117,17 @@ def _plan_figure(
         levels=scope.levels | {name: _ordered(name, own) for name, own in of_models.items()},
         of_models=of_models,
         examples=_examples(measure, list(data["row"].unique())),
+        text=_first_item(design, data) if figure.kind == "sentence" else "",
         by=by or ["model"],
         where=where,
         title=figure.title,
         section=figure.section,
     )
+
+
+def _first_item(design: Design, data: pd.DataFrame) -> str:
+    rows = data["row"][data["item"] == data["item"].iloc[0]]
+    return "".join(sorted(set("".join(design.frame["sentence"].loc[rows].unique()))))
 
 
 def _examples(measure: CheckedMeasure, rows: list[int]) -> dict[str, str]:

@@ -113,6 +113,8 @@ class Stimuli:
             if measure.per_word
             else None
         )
+        if words is not None:
+            words = words[words["item"].isin(ranked.index[:MOST_ITEMS])]
         by_item, items, size = values.groupby("item", sort=False), [], 0
         by_row = (
             dict(list(words.groupby("row")))
