@@ -62,10 +62,10 @@ def outline(results: Results) -> list[Section]:
         ]
         home = section.blocks[max(fitting, key=lambda own: own[0])[1]] if fitting else section
         home.figures.append(Figure(name, folder / f"{name}.png", own.title, own.caption))
-    homes: list[Block | Section] = [
-        own for section in sections.values() for own in [*section.blocks, section]
-    ]
-    for number, figure in enumerate((own for home in homes for own in home.figures), 1):
+    in_order: list[Figure] = []
+    for section in sections.values():
+        in_order += [own for block in section.blocks for own in block.figures] + section.figures
+    for number, figure in enumerate(in_order, 1):
         figure.number = number
     _place_fits(results, [block for section in sections.values() for block in section.blocks])
     for name in plan.measures:
