@@ -142,7 +142,9 @@ def test_its_study_gives_the_same_files_and_values(tmp_path, stored):
 def test_its_check_says_all_that_it_said(stored, release):
     ours, theirs = (headwise("check", stored[0], env=env).splitlines() for env in (None, release))
     rest = iter(ours)
-    assert [line for line in theirs if line not in rest] == []
+    said = [line for line in theirs if not line.endswith("warnings, which the report will repeat:")]
+    assert len(said) == len(theirs) - 1  # their number may grow
+    assert [line for line in said if line not in rest] == []
 
 
 def test_its_python_function_gives_the_same(release, tiny, torch_env):

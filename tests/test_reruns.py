@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import zipfile
 from itertools import count
 
 import pandas as pd
@@ -26,11 +27,18 @@ FORMULA = "value ~ GP * Cue + (1 | item)"
 OWN = ("logs", "inputs", "receipts", "outdated", "dumps", "training", "weights", "origin.json")
 
 
+def content(file):
+    if file.suffix != ".docx":
+        return file.read_bytes()
+    with zipfile.ZipFile(file) as archive:  # which dates its members
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 def results(folder):
     """Every file that is a result, and not the workflow's or the user's own."""
     files = {file.relative_to(folder): file for file in folder.rglob("*") if file.is_file()}
     return {
-        str(path): file.read_bytes()
+        str(path): content(file)
         for path, file in files.items()
         if path.parts[0] not in OWN and ".edited" not in path.name and "mine" not in path.name
     }

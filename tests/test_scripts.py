@@ -5,7 +5,7 @@ import shutil
 import unicodedata
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import Phase, assume, example, given, settings
 from hypothesis import strategies as st
 from support import (
     GPT2,
@@ -86,7 +86,8 @@ WORDS = st.builds(
 ).filter(is_one_word)
 
 
-@settings(max_examples=6)
+@settings(max_examples=6, phases=[Phase.explicit, Phase.generate])  # shrinking takes minutes
+@example(words=[("À", "▁", "À"), ("À", "À", "▁")], causal=False)
 @given(st.lists(st.tuples(WORDS, WORDS, WORDS), min_size=8, max_size=8), st.booleans())
 def test_any_unicode_under_a_tokenizer_of_bytes(tmp_path, multilingual, torch_env, words, causal):
     parts = [(f"{a} ", b, f" {c}") for a, b, c in words]

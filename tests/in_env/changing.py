@@ -170,8 +170,9 @@ def sharpened(source, folder, causal):
     """With larger weights, each intervention's effect is far above the tests' tolerance."""
     loader = tf.AutoModelForCausalLM if causal else tf.AutoModelForMaskedLM
     model = loader.from_pretrained(source)
-    for parameter in (own for own in model.parameters() if own.dim() == 2):
-        parameter.data *= 3
+    output = model.get_output_embeddings().weight  # larger logits would be worse than guessing
+    for parameter in (own for own in model.parameters() if own.dim() == 2 and own is not output):
+        parameter.data *= 5
     model.save_pretrained(folder)
     tf.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
 

@@ -10,6 +10,8 @@ from typing import NamedTuple, NoReturn
 from headwise.launch.interrupt import stop_plainly_on_interrupt
 
 FETCH_VARIABLE = "HEADWISE_FETCH"
+# Snakemake hides the executor from a dry run, which should plan for the cluster all the same.
+CLUSTER_VARIABLE = "HEADWISE_FOR_CLUSTER"
 """Set while fetching: "cluster" or "local", for where the jobs will later run."""
 
 
@@ -23,6 +25,8 @@ def start_snakemake(arguments: Sequence[str], fetch_only: bool) -> NoReturn:
     placement = find_placement(arguments)
     # On a cluster, --cores all would hold all jobs together to the login node's cores.
     added = [] if placement.on_cluster or placement.names_cores else ["--cores", "all"]
+    if placement.on_cluster:
+        os.environ[CLUSTER_VARIABLE] = "1"
     if fetch_only:
         os.environ[FETCH_VARIABLE] = "cluster" if placement.on_cluster else "local"
         added.append("--conda-create-envs-only")

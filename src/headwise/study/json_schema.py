@@ -10,7 +10,7 @@ from headwise.files import Json
 from headwise.study.schema import Study
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
-_SHORT_FORMS = ("#/$defs/Source", "#/$defs/Model")
+_SHORT_FORMS = [f"#/$defs/{name}" for name in ("Stimuli", "Model", "Mismatches", "Label")]
 
 
 def editor_schema() -> Json:
@@ -27,10 +27,12 @@ def _widen(node: Any) -> Any:
     kind = node.get("type")
     if node.get("$ref") in _SHORT_FORMS:
         return {"anyOf": [{"type": "string"}, node]}
+    if node.get("title") == "Join":
+        return {"anyOf": [node, _SCALAR, {"type": "array", "items": _SCALAR}]}
     if kind == "string" and not {"enum", "const"} & node.keys():
         return node | _SCALAR
     if kind == "number":  # YAML 1.1 reads 1e-4 as text
         return node | {"type": ["number", "string"]}
-    if kind == "array" and node.get("minItems") == 1:
+    if kind == "array" and "items" in node and node.get("minItems", 0) <= 1:
         return {"anyOf": [node["items"], node]}
     return node

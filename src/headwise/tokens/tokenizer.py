@@ -79,7 +79,9 @@ class Tokenizer:
 
     def spell(self, ids: Iterable[int]) -> str:
         known = [token for token in ids if token != self.unknown_id]
-        return str(self.backend.decode(known, skip_special_tokens=False)).replace("▁", " ")
+        text = str(self.backend.decode(known, skip_special_tokens=False))
+        # To a tokenizer of bytes, SentencePiece's mark for a space is a character like any other.
+        return text if self.backend.token_to_id("▁") is None else text.replace("▁", " ")
 
     def shown(self, token: int) -> str:
         """Return a token's text with any leading space; for part of a character, a dot."""
