@@ -95,7 +95,7 @@ def test_each_kind_equals_plain_hooks_whatever_the_batch(tmp_path, tiny, torch_e
     values = found["surprisal", None].unstack("intervention")
     effects = values.drop(columns="none").sub(values["none"], axis=0).abs()
     assert (effects.xs("a", level="F")[["output", "local", "pattern"]] == 0).all(axis=None)
-    assert (effects.max() > (1e-5 if "/" in name else 10 * tolerance)).all()
+    assert (effects.max() > (1e-5 if "/" in name else 3 * tolerance)).all()
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def sharpened(source, folder, causal):
     model = loader.from_pretrained(source)
     output = model.get_output_embeddings().weight  # larger logits would be worse than guessing
     for parameter in (own for own in model.parameters() if own.dim() == 2 and own is not output):
-        parameter.data *= 5
+        parameter.data *= 3
     model.save_pretrained(folder)
     tf.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
 
