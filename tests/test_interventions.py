@@ -162,8 +162,8 @@ def test_transformer_lens_head_patching(tmp_path, torch_env):
 
 @pytest.mark.slow
 def test_the_sweep_finds_the_one_head_that_carries_an_effect(tmp_path, tiny, torch_env, envs):
-    torch_env("changing.build_one_carrier", str(tiny / "gpt2"), str(tmp_path / "model"))
-    # Only the first word differs, and the items share all that bears on the effect but its size.
+    fillers = ["one", "dog", "cat", "man", "boy", "car", "hat", "pen", "cup", "box"]
+    torch_env("changing.build_one_carrier", str(tiny / "gpt2"), str(tmp_path / "model"), fillers)
     rows = [
         {
             "item": item,
@@ -172,9 +172,7 @@ def test_the_sweep_finds_the_one_head_that_carries_an_effect(tmp_path, tiny, tor
             "Verb": "here",
             "First": first,
         }
-        for item, middle in enumerate(
-            ["one", "dog", "cat", "man", "boy", "car", "hat", "pen", "cup", "box"]
-        )
+        for item, middle in enumerate(fillers)
         for level, first in (("a", "This"), ("b", "Those"))
     ]
     changes = {

@@ -150,7 +150,7 @@ def probabilities(name, weights, sentences, keys):
     ]
 
 
-def build_one_carrier(source, folder):
+def build_one_carrier(source, folder, fillers):
     """Only head 2-3 reads anything but constants, so only it lets a word affect a later one."""
     model = tf.AutoModelForCausalLM.from_pretrained(source)
     width = model.config.n_embd
@@ -162,8 +162,11 @@ def build_one_carrier(source, folder):
             values.zero_()
             values[:, 2 * size : 3 * size] = kept
             layer.attn.c_attn.bias[2 * width :] = 0
+        # With faint fillers, items differ in the size of an effect but not in its sign.
+        tokenizer = tf.AutoTokenizer.from_pretrained(source)
+        model.transformer.wte.weight[tokenizer.encode(" " + " ".join(fillers))] *= 0.05
     model.save_pretrained(folder)
-    tf.AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 def sharpened(source, folder, causal):
