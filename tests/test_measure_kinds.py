@@ -204,7 +204,8 @@ def test_the_new_kinds_and_the_documented_one_run_to_a_report(tmp_path, tiny, to
         means = read_tsv(folder / "means" / f"{name}.tsv")["mean"]
         assert results.coefficients[name]["estimate"][1] == pytest.approx(means[0] - means[1])
     drawn = json.loads((folder / "figures/captions.json").read_text())
-    assert drawn.keys() == {f"{name}_means" for name in measures} | {"spread_heads", "scan_map"}
+    others = {"spread_heads", "scan_map", "entropy_coefficients", "choice_coefficients"}
+    assert drawn.keys() == {f"{name}_means" for name in measures} | others
     report = (folder / "report.html").read_text()
     first = results.words["likely"].iloc[0]
     assert f"{first['word']} ({first['probability']:.3f})" in report
