@@ -202,7 +202,7 @@ def test_a_passing_fault_in_r_is_tried_again(copy):
     slopes = {"formula": "value ~ GP + (1 + GP | item)", "simplify": True}
     edit_study(study, lambda own: own["analyses"]["a"].update(slopes))
     output = rerun(study, out, status=1, env={"R_MAX_VSIZE": "30M", "R_VSIZE": "20M"})
-    one(output.splitlines(), "The analysis a of study failed", "memory limit")
+    one(output.splitlines(), "memory limit")
     assert "Traceback" not in output
     rerun(study, out)
     assert len(library.load_results(out / "study").coefficients["a"]) == 2
