@@ -6,15 +6,16 @@ from importlib.util import find_spec
 import pytest
 from support import ROOT, run
 
+# Each changes the size of its file, or mypy would trust its cache.
 SLIPS = {
     "workflow/scripts/train_epoch.py": ("job.recipe", "job.recipie", '"recipie"'),
     "workflow/scripts/analyse.py": ("job.procedure.run", "job.procedure.rn", '"rn"'),
-    "src/headwise/plan/jobs.py": ("KeepWeights(run=", "KeepWeights(rum=", '"rum"'),
+    "src/headwise/plan/jobs.py": ("KeepWeights(run=", "KeepWeights(runn=", '"runn"'),
     "src/headwise/models/distributions.py": ("logits.softmax", "logits.softmx", '"softmx"'),
     "src/headwise/measures/entropy.py": (
         "sentence.card.causal",
-        "sentence.card.casual",
-        '"casual"',
+        "sentence.card.causall",
+        '"causall"',
     ),
 }
 
