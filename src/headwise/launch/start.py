@@ -10,9 +10,9 @@ from typing import NamedTuple, NoReturn
 from headwise.launch.interrupt import stop_plainly_on_interrupt
 
 FETCH_VARIABLE = "HEADWISE_FETCH"
+"""Set while fetching: "cluster" or "local", for where the jobs will later run."""
 # Snakemake hides the executor from a dry run, which should plan for the cluster all the same.
 CLUSTER_VARIABLE = "HEADWISE_FOR_CLUSTER"
-"""Set while fetching: "cluster" or "local", for where the jobs will later run."""
 
 
 class Placement(NamedTuple):
