@@ -2,9 +2,21 @@
 
 import math
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    GetJsonSchemaHandler,
+    PlainValidator,
+    TypeAdapter,
+)
 
 T = TypeVar("T")
 
@@ -28,8 +40,22 @@ def matching(pattern: str, advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def short_for(key: str) -> Any:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+@dataclass(frozen=True)
+class ShortForm:
+    """A briefer way to type a value: `expand` rewrites it, and editors are told its type."""
+
+    expand: Callable[[Any], Any]
+    typed_as: Any = str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        return BeforeValidator(self.expand).__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        return {"anyOf": [TypeAdapter(self.typed_as).json_schema(), handler(schema)]}
+
+
+def short_for(key: str) -> ShortForm:
+    return ShortForm(lambda value: {key: value} if isinstance(value, str) else value)
 
 
 def _weights(value: Any) -> "Weights":

@@ -1,7 +1,7 @@
 """The study file's JSON Schema, for editors.
 
-An editor reads YAML with types and knows nothing of the short forms, so the schema that Pydantic
-gives is widened to match what a study may really hold.
+An editor reads YAML with types, and does not know that one value will do for a list, so the schema
+that Pydantic gives is widened to match what a study may really hold.
 """
 
 from typing import Any
@@ -10,7 +10,6 @@ from headwise.files import Json
 from headwise.study.schema import Study
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
-_SHORT_FORMS = [f"#/$defs/{name}" for name in ("Stimuli", "Model", "Mismatches", "Label")]
 
 
 def editor_schema() -> Json:
@@ -25,10 +24,6 @@ def _widen(node: Any) -> Any:
         return node
     node = {key: _widen(child) for key, child in node.items() if key != "discriminator"}
     kind = node.get("type")
-    if node.get("$ref") in _SHORT_FORMS:
-        return {"anyOf": [{"type": "string"}, node]}
-    if node.get("title") == "Join":
-        return {"anyOf": [node, _SCALAR, {"type": "array", "items": _SCALAR}]}
     if kind == "string" and not {"enum", "const"} & node.keys():
         return node | _SCALAR
     if kind == "number":  # YAML 1.1 reads 1e-4 as text

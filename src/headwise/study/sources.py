@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from headwise.study.fields import Block, OneOrMore, Text, Where, listed, matching
+from headwise.study.fields import Block, OneOrMore, ShortForm, Text, Where, listed, matching
 
 Fate = Literal["refuse", "drop", "keep"]
 
@@ -74,7 +74,7 @@ def _same_names(value: Any) -> Any:
 
 
 class HumanTable(Source):
-    join: Annotated[dict[Text, Text], BeforeValidator(_same_names), Field(min_length=1)]
+    join: Annotated[dict[Text, Text], Field(min_length=1), ShortForm(_same_names, list[str])]
     """The columns that say which stimulus a row is of. As pairs, if the stimuli's names differ."""
     word_number: Text | None = None
     """Where a row is of one word: the column of its position."""
@@ -86,7 +86,7 @@ class HumanTable(Source):
     """Default: a column with a name such as participant or subject."""
     factors: Where = Field(default={})
     """Those that the stimuli lack, such as a group of people."""
-    mismatches: Annotated[Mismatches, BeforeValidator(_for_each_kind)] = Mismatches()
+    mismatches: Annotated[Mismatches, ShortForm(_for_each_kind, Fate)] = Mismatches()
     """What becomes of rows that do not fit the stimuli: one word for all, or keys."""
     exclude: Exclusions = Exclusions()
     """Human rows to leave out and count."""
