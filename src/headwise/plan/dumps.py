@@ -11,6 +11,7 @@ from headwise.models.requests import AttentionRequest, Changed, ChangedLabel, Re
 from headwise.models.spec import Ids, Run
 from headwise.plan.design import Design
 from headwise.plan.training import class_names
+from headwise.portions import portions
 from headwise.tokens.model_card import ModelCard
 
 INPUTS_PER_SHARD = 10_000
@@ -67,15 +68,9 @@ def _shards(
     inputs: Iterable[list[Request]], card: ModelCard, size: int
 ) -> Iterator[list[list[Request]]]:
     """An input counts once, but under interventions as often as it is read."""
-    shard, count = list[list[Request]](), 0
-    for own in inputs:
-        weight = _passes(own, card) if isinstance(own[0], Changed) else 1
-        if shard and count + weight > size:
-            yield shard
-            shard, count = [], 0
-        shard.append(own)
-        count += weight
-    yield shard
+    return portions(
+        inputs, lambda own: _passes(own, card) if isinstance(own[0], Changed) else 1, size
+    )
 
 
 def _job(

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from headwise.portions import portions
 from headwise.report.numbers import Table
 
 _GREEK = (
@@ -100,18 +101,13 @@ def _fitted(table: Table, columns: list[int], least: list[float]) -> tuple[str, 
 
 
 def _pages(table: Table, columns: list[int], letters: list[float]) -> Iterator[list[list[str]]]:
-    page, lines = list[list[str]](), 0
-    for row in table.rows:
-        own = max(
+    def lines(row: list[str]) -> int:
+        return max(
             math.ceil(1.3 * _length(row[c]) / n) if _length(row[c]) > n + 0.01 else 1
             for c, n in zip(columns, letters, strict=True)
         )
-        if page and lines + own > LINES:
-            yield page
-            page, lines = [], 0
-        page.append(row)
-        lines += own
-    yield page
+
+    return portions(table.rows, lines, LINES)
 
 
 def _one_table(
