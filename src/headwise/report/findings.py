@@ -141,6 +141,8 @@ def reproduction_sentence(results: Results) -> str:
     verdicts = results.reproduction["verdict"]
     agree, differ = int(verdicts.isin(AGREEING).sum()), int(verdicts.isin(DISAGREEING).sum())
     how = "match" if published.compare == "values" else "agree in sign or pattern"
+    if agree == 1:
+        how = how.replace("match", "matches").replace("agree", "agrees")
     text = f"Beside {published.source}: {agree} of {counted(agree + differ, 'comparison')} {how}"
     untested = int((verdicts == NOT_ESTIMABLE).sum())
     return text + (f"; {untested} more could not be estimated." if untested else ".")
