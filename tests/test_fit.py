@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fits import AB, analyse, design
-from support import Worker, one, read_tsv, refit, rscript_table, shared
+from support import Worker, one, plain, read_tsv, refit, rscript_table, shared
 
 
 @pytest.mark.parametrize("coding", ["half", "sum", "treatment"])
@@ -97,6 +97,20 @@ def test_a_singular_fit_is_reported_and_simplified_on_request(tmp_path, r_env):
     assert record["formula"] != record["asked"]
     assert np.allclose(refit(r_env, tmp_path), found[["estimate", "se"]])
     assert "Corr" not in record["summary"]
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [("cannot allocate vector of size 2 Gb", "failed"), ("Downdated VtV is not positive", "ok")],
+)
+def test_only_a_fault_of_the_model_makes_it_simpler(tmp_path, r_env, message, status):
+    formula = "value ~ A + (1 + A | item)"
+    settings = {"kind": "regression", "formula": formula, "levels": AB, "simplify": True}
+    data = plain(design(AB, 12))
+    record = r_env("fitting.analyse_where_slopes_stop", message, data, settings, str(tmp_path))
+    assert record["status"] == status
+    assert (record["formula"] == formula) == (status == "failed")
+    assert message in (record["reason"] or record["steps"][0]["why"])
 
 
 def test_an_error_in_r_is_a_failure_even_where_a_cell_is_all_right(tmp_path, r_env):

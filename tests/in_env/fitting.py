@@ -21,6 +21,19 @@ def analyse(data, settings, folder):
         return procedure.run([Path(values.name)], rows, Path(folder)).model_dump()
 
 
+def analyse_where_slopes_stop(message, *arguments):
+    """R stops with this message in any fit that has a random slope."""
+    session = RSession()
+    session.run(f""".GlobalEnv$lmer <- function(formula, ...) {{
+      if (grepl("(1 + ", deparse1(formula), fixed = TRUE)) stop("{message}")
+      eval.parent(`[[<-`(sys.call(), 1, quote(lmerTest::lmer)))
+    }}""")
+    try:
+        return analyse(*arguments)
+    finally:
+        session.run("rm(lmer, envir = globalenv())")
+
+
 def p_values(tables, settings):
     """Return the p of each term, as a whole and by coefficient, in each table's analysis."""
     procedure, r, found = TypeAdapter(AnyProcedure).validate_python(settings), RSession(), []
