@@ -73,15 +73,13 @@ def test_consecutive_epochs_can_share_an_allocation(tmp_path, slurm, undisturbed
     assert re.search(r"TresPerJob=\S*gpu:1\b", training)
 
 
-@pytest.mark.parametrize(
-    ("place", "env"), [("cluster", "torch-cuda.yaml"), ("local", "torch.yaml")]
-)
+@pytest.mark.parametrize(("place", "env"), [("cluster", "torch-cuda.yaml"), ("", "torch.yaml")])
 def test_a_login_node_fetches_the_cuda_build_and_a_laptop_does_not(tmp_path, tiny, place, env):
     study = write_study(
         tmp_path, models={"m": tiny / "gpt2"}, measures={"m": {"kind": "surprisal"}}
     )
     # Listing the envs instead of making them spares a download of gigabytes.
-    variables = {"HEADWISE_FETCH": place, "CUDA_VISIBLE_DEVICES": ""}
+    variables = {"HEADWISE_PURPOSE": f"fetch {place}", "CUDA_VISIBLE_DEVICES": ""}
     listing = headwise("run", study, "--out", tmp_path, "--list-conda-envs", env=variables)
     assert re.findall(r"torch[\w-]*\.yaml", listing) == [env]
 

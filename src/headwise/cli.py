@@ -78,6 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None:
     from headwise.launch.command import snakemake_arguments
+    from headwise.launch.preload import preload_first
     from headwise.launch.start import start_snakemake
 
     if not study.is_file():
@@ -85,7 +86,7 @@ def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None
     if set(study.stem) & set("{}'\"$`\\") or study.stem.startswith("-"):
         raise refusal(str(study), "", "its name becomes a folder. Use letters, digits and spaces.")
     try:
-        arguments = snakemake_arguments(study, out, arguments)
+        whole = snakemake_arguments(study, out, arguments)
     except OSError as error:
         say(f"{out} cannot be written ({error.strerror}). Choose another --out.")
         sys.exit(BAD_INPUT)
@@ -93,4 +94,9 @@ def _run(study: Path, out: Path, arguments: list[str], fetch_only: bool) -> None
     for name in ("HEADWISE_DATA", "HEADWISE_CACHE", "HF_HOME", "HF_HUB_CACHE"):
         if folder := os.environ.get(name):
             os.environ[name] = str(Path(folder).expanduser().resolve())
-    start_snakemake(arguments, fetch_only)
+    report = out / study.stem / "report.html"
+    is_due = not report.is_file() or report.stat().st_mtime < study.stat().st_mtime
+    # Snakemake takes seconds to start. Its arguments could make this a dry run, or a cluster's.
+    if is_due and not (arguments or fetch_only or os.getenv("SNAKEMAKE_PROFILE")):
+        preload_first(report.parent)
+    start_snakemake(whole, fetch_only)

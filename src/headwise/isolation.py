@@ -6,6 +6,8 @@ import os
 import sys
 from pathlib import Path
 
+from headwise.handover import hand_over
+
 HOST_PREFIX_VARIABLE = "HEADWISE_HOST_PREFIX"
 
 
@@ -17,6 +19,11 @@ def settle_into_job_env() -> None:
     """
     if os.environ.get(HOST_PREFIX_VARIABLE, sys.prefix) != sys.prefix:
         sys.path[:] = [entry for entry in sys.path if Path(entry).is_relative_to(sys.prefix)]
-        # Importing torch makes a million objects, which the collector would keep scanning.
-        gc.set_threshold(200_000, 20, 100)
-        atexit.register(gc.freeze)
+        hand_over()
+        spare_the_collector()
+
+
+def spare_the_collector() -> None:
+    """Imports make up to a million objects, which it would keep scanning, and free at the end."""
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)

@@ -13,7 +13,7 @@ from headwise.launch.console import Console
 from headwise.launch.format_1 import Recorded
 from headwise.launch.interrupt import leave_interrupts_to_snakemake, stop_plainly_on_interrupt
 from headwise.launch.session import Launch, Session
-from headwise.launch.start import CLUSTER_VARIABLE, FETCH_VARIABLE
+from headwise.launch.start import PURPOSE_VARIABLE
 
 is_main_workflow = workflow.modifier.is_main_snakefile()
 if workflow.modifier.path_modifier.modify("path", "output") != "path":
@@ -31,13 +31,14 @@ if workflow.is_main_process and is_main_workflow:
 def launch():
     # Snakemake knows its executor only after it has read the Snakefile. It has none at all for
     # --dag, --report and the like, or when it only makes envs, as the fetch commands have it do.
-    fetch = os.environ.get(FETCH_VARIABLE)
-    rehearses_cluster = workflow.dryrun and CLUSTER_VARIABLE in os.environ
+    purpose = os.environ.get(PURPOSE_VARIABLE, "").split()
+    fetch = "fetch" in purpose
+    for_cluster = "cluster" in purpose and (fetch or workflow.dryrun)
     return Launch(
         main_process=workflow.is_main_process,
         only_looks=workflow.dryrun or (workflow.executor_plugin is None and not fetch),
-        fetches=bool(fetch),
-        on_cluster=fetch == "cluster" or rehearses_cluster or workflow.non_local_exec,
+        fetches=fetch,
+        on_cluster=for_cluster or workflow.non_local_exec,
         recorded=recorded,
     )
 

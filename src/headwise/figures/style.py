@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import pandas as pd
-from matplotlib import font_manager
+from matplotlib import font_manager, style
 from matplotlib.figure import Figure
 
 from headwise.files import replacing
@@ -69,7 +69,7 @@ def journal_style(text: str) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as scratch:
         families = ["DejaVu Sans", *_cjk_font(set(_CJK.findall(text)), Path(scratch))]
         # A personal matplotlibrc must not change the figures.
-        with mpl.rc_context({**mpl.rcParamsDefault, **_SETTINGS, "font.family": families}):
+        with style.context(["default", {**_SETTINGS, "font.family": families}]):
             yield
 
 

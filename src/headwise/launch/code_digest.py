@@ -1,14 +1,20 @@
 """Fingerprint the library code behind a job, since Snakemake does not follow imports."""
 
 import ast
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from headwise.cache import remembered
 from headwise.files import digest, file_sha256
 
 PACKAGE = Path(__file__).parents[1]
+
+
+class _Outline(NamedTuple):
+    digest: str
+    imports: list[tuple[int, str]]
+    """Each name, after the number of dots before it."""
 
 
 class _Module(NamedTuple):
@@ -28,7 +34,19 @@ def code_digest(start: Path) -> str:
 
 @cache
 def _read(path: Path) -> _Module:
-    imports: set[Path] = set()
+    # Parsing the whole package would add a second to every start.
+    key = [file_sha256(path), file_sha256(__file__)]
+    code, names = remembered("outlines", key, lambda: _outline(path.read_bytes()))
+    beside = [path.with_suffix(suffix) for suffix in (".R", ".html", ".css", ".js")]
+    starts = [PACKAGE.parent, *path.parents]
+    return _Module(
+        digest([code, *map(file_sha256, filter(Path.is_file, beside))]),
+        frozenset(file for level, name in names for file in _files_run_by(starts[level], name)),
+    )
+
+
+def _outline(source: bytes) -> _Outline:
+    imports: list[tuple[int, str]] = []
 
     def outline(node: object) -> object:
         """Unlike `ast.dump`, this is the same under every Python, so a folder can change hands."""
@@ -36,16 +54,14 @@ def _read(path: Path) -> _Module:
             return [outline(child) for child in node if not _is_inert(child)]
         if not isinstance(node, ast.AST):
             return ascii(node)
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            imports.update(_files_run_by(node, path))
+        if isinstance(node, ast.Import):
+            imports.extend((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            imports.extend((node.level, f"{node.module or ''}.{own.name}") for own in node.names)
         fields = (field for field in ast.iter_fields(node) if field[1] not in (None, []))
         return [type(node).__name__, {name: outline(value) for name, value in fields}]
 
-    code = outline(ast.parse(path.read_bytes()))
-    beside = [path.with_suffix(suffix) for suffix in (".R", ".html", ".css", ".js")]
-    return _Module(
-        digest([code, *map(file_sha256, filter(Path.is_file, beside))]), frozenset(imports)
-    )
+    return _Outline(digest(outline(ast.parse(source))), imports)
 
 
 def _is_inert(node: object) -> bool:
@@ -56,14 +72,12 @@ def _is_inert(node: object) -> bool:
     return False
 
 
-def _files_run_by(node: ast.Import | ast.ImportFrom, importer: Path) -> Iterator[Path]:
+@cache
+def _files_run_by(start: Path, name: str) -> list[Path]:
     """Importing a.b.c runs the `__init__` of a and of b too."""
-    for alias in node.names:
-        start, name = PACKAGE.parent, alias.name
-        if isinstance(node, ast.ImportFrom):
-            start = importer.parents[node.level - 1] if node.level else start
-            name = f"{node.module or ''}.{alias.name}"
-        for part in filter(None, name.split(".")):
-            start /= part
-            if start.is_relative_to(PACKAGE):
-                yield from filter(Path.is_file, (start.with_suffix(".py"), start / "__init__.py"))
+    files = list[Path]()
+    for part in filter(None, name.split(".")):
+        start /= part
+        if start.is_relative_to(PACKAGE):
+            files += filter(Path.is_file, (start.with_suffix(".py"), start / "__init__.py"))
+    return files

@@ -48,16 +48,21 @@ class SavedPlan(Typed):
         self._unsaved = None
 
 
-def current_plan(
-    study: Path, folder: Path, shard_size: int | None, revisions: Revisions | None
-) -> SavedPlan:
-    """Without `revisions`, ask the hub for each model's newest. Raise InputError on bad input."""
+def kept_plan(
+    study: Path, folder: Path, shard_size: int | None, revisions: Revisions
+) -> SavedPlan | None:
+    """Return the folder's plan if it still holds."""
     with suppress(OSError, ValueError):  # no usable plan yet
         saved = SavedPlan.read(folder / SAVED)
-        kept = revisions is not None and saved.plan.revisions().items() <= revisions.items()
+        kept = saved.plan.revisions().items() <= revisions.items()
         whole = all((folder / path).is_file() for path in saved.inputs)
         if kept and whole and saved.fingerprint == _fingerprint(study, saved.watched, shard_size):
             return saved
+    return None
+
+
+def new_plan(study: Path, shard_size: int | None, revisions: Revisions | None) -> SavedPlan:
+    """Without `revisions`, ask the hub for each model's newest. Raise InputError on bad input."""
     from headwise.plan.dumps import INPUTS_PER_SHARD
     from headwise.plan.study import check_study
 

@@ -18,7 +18,8 @@ from headwise.launch.lock import lock_folder
 from headwise.launch.memory import refuse_what_cannot_fit
 from headwise.launch.options import Options
 from headwise.launch.origin import ORIGIN, Origin
-from headwise.launch.saved_plan import SavedPlan, current_plan
+from headwise.launch.preload import preload, preload_first
+from headwise.launch.saved_plan import SavedPlan, kept_plan, new_plan
 from headwise.launch.schedule import SCHEDULE, Schedule, Scheduler, Slot, fetch_jobs
 from headwise.launch.tidy import set_aside
 from headwise.plan.jobs import plan_jobs
@@ -33,6 +34,10 @@ class Launch(NamedTuple):
     fetches: bool
     on_cluster: bool
     recorded: format_1.ReadRecord
+
+    @property
+    def runs_here(self) -> bool:
+        return self.main_process and not (self.only_looks or self.fetches or self.on_cluster)
 
 
 class Session:
@@ -58,6 +63,8 @@ class Session:
 
     def envs_are_ready(self) -> None:
         self._envs_lock.close()
+        for slot in self.due_jobs().values() if self._launch().runs_here else ():
+            preload(Path(slot.env).stem)
 
     def first_report(self) -> str:
         """That of the first study to be checked, which is the first of its target."""
@@ -147,9 +154,11 @@ class Session:
         folder, path, options = self.folder(study), self.studies[study], self.options
         earlier = _origin(folder)
         kept = earlier.kept_revisions() if earlier else {}
-        saved = current_plan(
-            path, folder, options.shard_size, None if options.update_models else kept
-        )
+        saved = None if options.update_models else kept_plan(path, folder, options.shard_size, kept)
+        if saved is None:
+            if self._launch().runs_here:
+                preload_first(folder)
+            saved = new_plan(path, options.shard_size, None if options.update_models else kept)
         origin = Origin.of(path, saved, folder, kept)
         if earlier and not options.replace:
             origin = earlier.successor(origin, folder)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr
 from typing import NamedTuple, NoReturn
 
+from headwise.isolation import spare_the_collector
 from headwise.launch.interrupt import stop_plainly_on_interrupt
 
-FETCH_VARIABLE = "HEADWISE_FETCH"
-"""Set while fetching: "cluster" or "local", for where the jobs will later run."""
-# Snakemake hides the executor from a dry run, which should plan for the cluster all the same.
-CLUSTER_VARIABLE = "HEADWISE_FOR_CLUSTER"
+PURPOSE_VARIABLE = "HEADWISE_PURPOSE"
+"""Any of "fetch" and "cluster". Snakemake hides its executor from a dry run and from a fetch,
+which should plan for the cluster all the same."""
 
 
 class Placement(NamedTuple):
@@ -22,14 +22,13 @@ class Placement(NamedTuple):
 
 def start_snakemake(arguments: Sequence[str], fetch_only: bool) -> NoReturn:
     stop_plainly_on_interrupt()
+    spare_the_collector()
     placement = find_placement(arguments)
     # On a cluster, --cores all would hold all jobs together to the login node's cores.
     added = [] if placement.on_cluster or placement.names_cores else ["--cores", "all"]
-    if placement.on_cluster:
-        os.environ[CLUSTER_VARIABLE] = "1"
-    if fetch_only:
-        os.environ[FETCH_VARIABLE] = "cluster" if placement.on_cluster else "local"
-        added.append("--conda-create-envs-only")
+    added += ["--conda-create-envs-only"] * fetch_only
+    if purpose := ["fetch"] * fetch_only + ["cluster"] * placement.on_cluster:
+        os.environ[PURPOSE_VARIABLE] = " ".join(purpose)
     from snakemake.cli import main
 
     sys.argv[1:] = [*added, *arguments]

@@ -22,6 +22,7 @@ class RSession:
 
         self._r = robjects.r
         self._r(".libPaths(.Library, include.site = FALSE); options(width = 120)")
+        self._r("scope <- new.env()")
         # Compiling functions that run a few times costs more than it saves.
         self._r("compiler::enableJIT(0)")
         for code in (Path(__file__).with_suffix(".R").read_text("utf-8"), BY_ITEM, FURTHER_TESTS):

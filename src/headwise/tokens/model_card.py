@@ -1,11 +1,15 @@
 """Describe a model from its config, without loading its weights."""
 
+import inspect
 import os
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
+from headwise.cache import remembered
 from headwise.files import digest, file_sha256
 from headwise.models.spec import ModelSpec, Precision
 from headwise.problems import RunError, suggest
@@ -94,12 +98,22 @@ def describe_model(
         folder = fetch_description(model.name, model.revision)
         source, revision = model.name, folder.name
     try:
-        return _read_card(label, model, folder, source, revision)
+        read = partial(_read_card, label, model, folder, source, revision)
+        if source == str(folder) or model.trust_remote_code:
+            return read()
+        # A commit never changes, and transformers takes most of a check's time to import.
+        key = [label, model.model_dump_json(), str(folder), _readers()]
+        return remembered("cards", key, read, worth_keeping=lambda card: card.size.exact)
     except Exception as error:  # transformers raises many kinds for a broken folder
         reason = " ".join(str(error).split())[:300]
         if "trust_remote_code" in str(error):
             reason = 'it runs code of its own. If you trust that, add "trust_remote_code: true".'
         raise RunError(f'cannot use the model "{model.name}": {reason}') from None
+
+
+def _readers() -> list[str]:
+    code = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(Model))]
+    return [*map(file_sha256, code), *map(version, ("transformers", "tokenizers", "pydantic"))]
 
 
 def _read_card(label: str, model: Model, folder: Path, source: str, revision: str) -> ModelCard:
