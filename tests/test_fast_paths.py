@@ -1,15 +1,18 @@
 """That the fast ways of running a model are the ones in use, and change no result."""
 
 import json
+import re
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import BERT, GPT2, needs_onednn, values_of, write_study
+from support import BERT, GPT2, InTorchEnv, needs_onednn, values_of, write_study
 
 from headwise.plan.study import check_study
+from headwise.portions import portions
 
 MEASURES = {
     "attention": {"kind": "attention", "from": "Noun", "to": "FirstVerb", "head": "2-3"},
@@ -109,3 +112,23 @@ def test_bfloat16_is_close_but_not_float32(tmp_path, tiny, torch_env, model, mat
         exact = values_of(torch_env, checked, name)
         rounded = values_of(torch_env, checked, name, model_changes=changes, matmul=matmul)
         assert least < (exact["value"] - rounded["value"]).abs().max() < most
+
+
+@pytest.mark.parametrize("model", ["bert", "gpt2"])
+def test_surprisal_tells_its_progress_batch_by_batch(tmp_path, tiny, torch_env, model):
+    study = write_study(tmp_path, models={"m": tiny / model}, measures={"m": {"kind": "surprisal"}})
+    checked = check_study(study)
+    (job,), read = checked.plan.dumps, InTorchEnv(torch_env, checked).read
+    given = job.model, job.source, job.asked(read), job.vocabulary(read)
+    lines = torch_env("forward.progress_lines", *given)
+    counts = [re.search(r"([\d,]+) of ([\d,]+) tokens", line).groups() for line in lines]
+    assert len(counts) > 3
+    assert [done == total for done, total in counts] == [False] * (len(counts) - 1) + [True]
+
+
+@given(st.lists(st.integers(1, 9)), st.integers(1, 12))
+def test_portions_keep_every_item_and_are_as_full_as_the_limit_allows(weights, limit):
+    parts = list(portions(weights, int, limit))
+    assert [weight for part in parts for weight in part] == weights
+    assert all(sum(part) <= limit or len(part) == 1 for part in parts)
+    assert all(sum(part) + after[0] > limit for part, after in pairwise(parts))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import torch
 import transformers as tf
 
+from headwise import progress
 from headwise.models import batches, loading, speedups
 from headwise.models.attention import attention_answers
 from headwise.models.changed_answers import changed_answers
@@ -159,3 +160,10 @@ def device(wanted):
 
 def has_cuda():
     return torch.cuda.is_available()
+
+
+def progress_lines(spec, source, requests, vocabulary):
+    """What a slow job would tell, in batches of 64 tokens."""
+    with patch.object(progress, "SECONDS_BETWEEN_LINES", 0), patch.object(progress, "tell") as tell:
+        dump(spec, source, requests, vocabulary, budget=64)
+    return [call.args[0] for call in tell.call_args_list]

@@ -77,7 +77,7 @@ def prefix_sorted(inputs: Sequence[Ids], budget: int) -> list[list[Ids]]:
 
 
 def run_batches(
-    batches: list[list[Ids]], forward: Forward, setup: Setup, task: str
+    batches: list[list[Ids]], forward: Forward, setup: Setup, task: str = ""
 ) -> Iterator[tuple[list[Ids], list[Numbers]]]:
     """Yield each batch with what `forward` gave for it, which should be small.
 

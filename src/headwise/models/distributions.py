@@ -13,6 +13,7 @@ from headwise.models.batches import run_batches
 from headwise.models.networks import Network
 from headwise.models.spec import Ids, Numbers
 from headwise.problems import RunError
+from headwise.progress import Progress
 
 
 class Places(NamedTuple):
@@ -28,15 +29,20 @@ place × number."""
 
 
 def read_places(
-    network: Network, wanted: Sequence[Places], read: Readout, task: str = ""
+    network: Network, wanted: Sequence[Places], read: Readout, task: str | Progress
 ) -> list[Numbers]:
-    """Return position × number for each of `wanted`. Each distinct input runs once."""
+    """Return position × number for each of `wanted`. Each distinct input runs once.
+
+    `task` names the progress bar, or is that of a longer task, which counts places.
+    """
     by_input: dict[Ids, list[int]] = defaultdict(list)
     for number, places in enumerate(wanted):
         if places.positions:
             by_input[places.ids].append(number)
     setup = network.setup
     network.model.eval()
+    if isinstance(task, str):
+        task = Progress(f"{setup.label} {task}", sum(len(p.positions) for p in wanted), "tokens")
 
     def forward(batch: list[Ids]) -> list[Tensor]:
         asked = [(row, wanted[number]) for row, ids in enumerate(batch) for number in by_input[ids]]
@@ -47,13 +53,14 @@ def read_places(
         return [read(logits, *setup.to_device(np.stack([rows, picks[:, 2]])))]
 
     found: list[Numbers] = [np.empty((0, 1))] * len(wanted)
-    for batch, (values,) in run_batches(network.batches(list(by_input)), forward, setup, task):
+    for batch, (values,) in run_batches(network.batches(list(by_input)), forward, setup):
         if not np.isfinite(values).all():
             raise RunError(f"{setup.label} returns scores that are not numbers.")
         start = 0
         for number in (number for ids in batch for number in by_input[ids]):
             end = start + len(wanted[number].positions)
             found[number], start = values[start:end].astype(float), end
+        task.advance(start)
     return found
 
 

@@ -100,10 +100,9 @@ def _masked_bits(network: Network, requests: Sequence[TokenScores], mask_id: int
     passes = sum(word >= 0 for request in requests for word in request.words)
     progress = Progress(f"{network.setup.label} surprisal", passes, "tokens")
     for part in _masked_inputs(requests, mask_id):
-        found = read_places(network, list(part.values()), token_bits())
+        found = read_places(network, list(part.values()), token_bits(), progress)
         for (number, position), own in zip(part, found, strict=True):
             bits[number][position] = own.item()
-        progress.advance(len(part))
     return bits
 
 
