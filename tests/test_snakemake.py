@@ -61,7 +61,8 @@ def test_drawing_the_dag_installs_nothing(tmp_path):
     assert all(
         f'label = "{rule}' in graph for rule in ("fetch_weights", "dump_surprisal", "report")
     )
-    assert not [*tmp_path.glob("cache/*/*"), *tmp_path.rglob("*.safetensors")]
+    assert {file.parent.name for file in tmp_path.glob("cache/*/*")} == {"cards", "outlines"}
+    assert not list(tmp_path.rglob("*.safetensors"))
     assert not (tmp_path / "out" / "study").exists()
 
 

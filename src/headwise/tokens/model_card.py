@@ -20,7 +20,8 @@ from headwise.tokens.hub import WEIGHT_FILES, fetch_description
 from headwise.tokens.size import Size, count_parameters
 from headwise.tokens.tokenizer import Tokenizer, load_tokenizer
 
-_MODEL_SUFFIXES = (".json", ".txt", ".model", ".py", ".safetensors", ".bin")
+_WEIGHT_SUFFIXES = (".safetensors", ".bin")
+_MODEL_SUFFIXES = (".json", ".txt", ".model", ".py", *_WEIGHT_SUFFIXES)
 
 
 @dataclass
@@ -102,13 +103,19 @@ def describe_model(
         if source == str(folder) or model.trust_remote_code:
             return read()
         # A commit never changes, and transformers takes most of a check's time to import.
-        key = [label, model.model_dump_json(), str(folder), _readers()]
+        key = [label, model.model_dump_json(), str(folder), _described_by(folder), _readers()]
         return remembered("cards", key, read, worth_keeping=lambda card: card.size.exact)
     except Exception as error:  # transformers raises many kinds for a broken folder
         reason = " ".join(str(error).split())[:300]
         if "trust_remote_code" in str(error):
             reason = 'it runs code of its own. If you trust that, add "trust_remote_code: true".'
         raise RunError(f'cannot use the model "{model.name}": {reason}') from None
+
+
+def _described_by(folder: Path) -> list[tuple[str, int]]:
+    """An interrupted download leaves only some of these, and perhaps another tokenizer."""
+    files = (path for path in model_files(folder) if path.suffix not in _WEIGHT_SUFFIXES)
+    return [(path.name, path.stat().st_size) for path in files]
 
 
 def _readers() -> list[str]:
