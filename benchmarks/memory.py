@@ -1,5 +1,6 @@
 """Run a command, and watch the memory of every process that it starts."""
 
+import os
 import re
 import subprocess
 import sys
@@ -18,7 +19,9 @@ def peak_megabytes(command: Sequence[object]) -> Counter[str]:
     """Return the peak resident memory of each rule's job, of Snakemake, and of all together."""
     peaks: Counter[str] = Counter()
     with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log)
+        # A forked job has no command of its own, and shares pages that would be counted twice.
+        afresh = os.environ | {"HEADWISE_PRELOAD": "0"}
+        process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=afresh)
         while process.poll() is None:
             now: Counter[str] = Counter()
             with suppress(psutil.Error):  # a process may end at any moment
