@@ -15,6 +15,7 @@ rule figures:
         f"{STUDY}/logs/figures.log",
     conda:
         "../../envs/figures.yaml"
+    threads: drawing.threads
     resources:
         mem_mb=drawing.mem_mb,
         runtime=drawing.runtime,

@@ -6,4 +6,5 @@ from headwise.jobs.running import Snakemake, running
 snakemake: Snakemake
 
 with running(DrawFigures, snakemake) as (job, folder):
-    draw_figures(job, folder, Ticket.model_validate_json(snakemake.params["ticket"]).key)
+    key = Ticket.model_validate_json(snakemake.params["ticket"]).key
+    draw_figures(job, folder, key, snakemake.threads)

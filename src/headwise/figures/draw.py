@@ -1,5 +1,6 @@
 """Draw all of a study's figures, and list them with their captions for the report."""
 
+from functools import partial
 from pathlib import Path
 from typing import assert_never
 
@@ -15,6 +16,7 @@ from headwise.figures.means import draw_loss, draw_means, draw_profile
 from headwise.figures.sentence import draw_sentences
 from headwise.figures.style import Drawing
 from headwise.figures.tokens import draw_tokens
+from headwise.figures.workers import map_on_cores
 from headwise.files import digest, file_sha256, read_json, write_json
 from headwise.formula import parse_formula
 from headwise.jobs.figures import CAPTIONS, DRAWN, DrawFigures
@@ -33,22 +35,35 @@ _OF_WORDS = {"profile": draw_profile, "sentence": draw_sentences}
 _SCAN_NUMBERS = ("layer", "head", "statistic", "p_corrected")
 
 
-def draw_figures(job: DrawFigures, folder: Path, key: str) -> None:
+def draw_figures(job: DrawFigures, folder: Path, key: str, cores: int) -> None:
     """A figure stays if it was drawn from the same files by the same job, whose `key` says so."""
     progress, captions, drawn = Progress(folder.name, len(job.figures), "figures"), {}, {}
     before = read_json(folder / DRAWN) if (folder / DRAWN).is_file() else {}
+    make = partial(_make, folder, Labels(job.labels), key, before)
     with style.journal_style(job.model_dump_json()):
-        for name, spec in job.figures.items():
-            files = [*spec.reads(), f"figures/{name}.png", f"figures/{name}.pdf"]
-            if (caption := before.get(_state(key, folder, files))) is None:
-                figure, caption = _draw(spec, folder, Labels(job.labels))
-                style.save(figure, folder / "figures" / name)
-            drawn[_state(key, folder, files)] = caption
+        for name, state, caption in map_on_cores(make, list(job.figures.items()), cores):
+            spec, drawn[state] = job.figures[name], caption
             own = specs.Caption(title=spec.title, section=spec.section, caption=caption)
             captions[name] = own.model_dump()
             progress.advance()
     write_json(drawn, folder / DRAWN)
     write_json(captions, folder / CAPTIONS)
+
+
+def _make(
+    folder: Path,
+    labels: Labels,
+    key: str,
+    before: dict[str, str],
+    named: tuple[str, specs.AnyFigure],
+) -> tuple[str, str, str]:
+    """Return the figure's name, state and caption."""
+    name, spec = named
+    files = [*spec.reads(), f"figures/{name}.png", f"figures/{name}.pdf"]
+    if (caption := before.get(_state(key, folder, files))) is None:
+        figure, caption = _draw(spec, folder, labels)
+        style.save(figure, folder / "figures" / name)
+    return name, _state(key, folder, files), caption
 
 
 def _state(key: str, folder: Path, files: list[str]) -> str:

@@ -85,7 +85,8 @@ def _cjk_font(characters: set[str], scratch: Path) -> list[str]:
     from fontTools import subset, ttLib
     from fontTools.varLib import instancer
 
-    font = ttLib.TTFont(Path(sys.prefix, "fonts", "NotoSansCJKkr-VF.ttf"), lazy=True)
+    file = Path(sys.prefix, "fonts", "NotoSansCJKkr-VF.ttf")
+    font = ttLib.TTFont(file, lazy=True, recalcTimestamp=False)  # or no two PDFs would be the same
     subsetter = subset.Subsetter(subset.Options(layout_features=[]))
     subsetter.populate(text="".join(characters))
     subsetter.subset(font)

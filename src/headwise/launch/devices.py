@@ -12,15 +12,17 @@ from headwise.problems import RunError
 
 CUDA_VERSION = "12.9"
 CLUSTER_THREADS = 4
+FIGURE_WORKERS = 4  # each holds a table in memory
 
 
 class Hardware(NamedTuple):
-    """What each model job asks for."""
+    """What each model job asks for, and the job that draws."""
 
     device: Device
     gpus: int
     threads: int | None
     """None is every core, which also makes local jobs take turns on the GPU."""
+    figure_workers: int = 1
 
 
 def choose_hardware(wanted: Device, options: Options, on_cluster: bool) -> Hardware:
@@ -34,7 +36,8 @@ def choose_hardware(wanted: Device, options: Options, on_cluster: bool) -> Hardw
     elif device == "cuda" and not has_nvidia_gpu():
         raise RunError('The run asks for a GPU, and this machine shows none. Set "device: cpu".')
     threads = options.threads or (CLUSTER_THREADS if on_cluster else None)
-    return Hardware(device, int(gpu), None if gpu and not on_cluster else threads)
+    workers = FIGURE_WORKERS if sys.platform == "linux" and not on_cluster else 1  # they are forks
+    return Hardware(device, int(gpu), None if gpu and not on_cluster else threads, workers)
 
 
 def has_nvidia_gpu() -> bool:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from headwise.jobs.base import Job, Ticket
+from headwise.jobs.figures import DrawFigures
 from headwise.jobs.model import FetchWeights, ModelJob
 from headwise.jobs.training import TrainEpoch
 from headwise.launch.command import pipeline_folder
@@ -83,9 +84,14 @@ class Scheduler(NamedTuple):
             on_model=on_model,
             gpus=gpus,
             gpu_type=self.plan.gpu_type if gpus else None,
-            threads=self.hardware.threads if on_model else 1,
+            threads=self._threads(job),
             group=self._group(job),
         )
+
+    def _threads(self, job: Job) -> int | None:
+        if isinstance(job, DrawFigures):
+            return min(self.hardware.figure_workers, len(job.figures)) or 1
+        return self.hardware.threads if isinstance(job, ModelJob) else 1
 
     def _path(self, path: str) -> str:
         return (self.ledger.folder / path).as_posix()

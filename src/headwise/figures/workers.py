@@ -1,0 +1,33 @@
+"""Draw on several cores. matplotlib holds the GIL, so threads would not help."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context, parent_process
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def map_on_cores(
+    work: Callable[[Task], Result], tasks: Sequence[Task], cores: int
+) -> Iterator[Result]:
+    """The workers are forks, so they have the caller's style and fonts."""
+    if (workers := min(cores, len(tasks))) < 2:
+        yield from map(work, tasks)
+        return
+    with ProcessPoolExecutor(workers, get_context("fork"), _end_with_parent) as pool:
+        yield from pool.map(work, tasks)
+
+
+def _end_with_parent() -> None:
+    """A pool's worker would wait for ever if its job were killed."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
