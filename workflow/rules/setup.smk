@@ -8,12 +8,13 @@ from snakemake.io import IOFile
 from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
+from headwise.isolation import spare_the_collector
 from headwise.launch.conda import envs_folder, prepare_conda
 from headwise.launch.console import Console
 from headwise.launch.format_1 import Recorded
 from headwise.launch.interrupt import leave_interrupts_to_snakemake, stop_plainly_on_interrupt
 from headwise.launch.session import Launch, Session
-from headwise.launch.start import PURPOSE_VARIABLE
+from headwise.launch.start import PURPOSE_VARIABLE, cancel_scheduler_timers
 
 is_main_workflow = workflow.modifier.is_main_snakefile()
 if workflow.modifier.path_modifier.modify("path", "output") != "path":
@@ -26,6 +27,7 @@ if workflow.is_main_process:
 
 if workflow.is_main_process and is_main_workflow:
     stop_plainly_on_interrupt()
+    spare_the_collector()
 
 
 def launch():
@@ -73,4 +75,5 @@ onstart:
 
 
 onsuccess:
+    cancel_scheduler_timers()
     session.fail_if_an_analysis_did()

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import redirect_stderr
 from typing import NamedTuple, NoReturn
@@ -33,6 +34,13 @@ def start_snakemake(arguments: Sequence[str], fetch_only: bool) -> NoReturn:
 
     sys.argv[1:] = [*added, *arguments]
     sys.exit(main())
+
+
+def cancel_scheduler_timers() -> None:
+    """Snakemake's rate limiter leaves a timer running, for which the exit would wait a second."""
+    for own in threading.enumerate():
+        if isinstance(own, threading.Timer) and "JobScheduler" in repr(own.function):
+            own.cancel()
 
 
 def find_placement(arguments: Sequence[str]) -> Placement:
