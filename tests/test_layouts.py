@@ -262,7 +262,7 @@ def test_regions_as_a_factor(tmp_path, tiny, envs):
     means = pd.read_parquet(tmp_path / "study/measures/cost.parquet").groupby("region")["value"]
     found = read_tsv(tmp_path / "study/fits/a/coefficients.tsv").set_index("term")["estimate"]
     assert found["region"] == pytest.approx(means.mean()["MainVerb"] - means.mean()["Next"])
-    (figure,) = check_study(study).plan.figures.values()
+    figure = check_study(study).plan.figures["cost_regions"]
     assert rows["MainVerb"].iloc[0] in figure.model_dump_json()
     assert (tmp_path / "study/figures/cost_regions.png").is_file()
 

@@ -188,7 +188,8 @@ def test_a_folder_keeps_its_revision_until_asked(tmp_path, tiny):
     env = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     study = write_study(tmp_path, models={"m": "lab/model"}, measures={"m": LINK})
     table = "study/measures/m.parquet"
-    assert "fetching m" in headwise("run", study, "--out", tmp_path, table, env=env)
+    headwise("run", study, "--out", tmp_path, table, env=env)
+    assert (tmp_path / "study/receipts/fetch_weights/m.json").is_file()
     (repository / "refs/main").write_text("b" * 40)
     edit_study(study, lambda own: own.update(analyses={"a": {"measure": "m", "formula": FORMULA}}))
     shutil.rmtree(tmp_path / "study/inputs")
