@@ -139,13 +139,17 @@ def test_deleted_results_are_rebuilt_and_edited_ones_kept(copy):
 
 
 @pytest.mark.slow
-def test_a_measure_of_another_kind_leaves_no_old_table(copy):
+@pytest.mark.parametrize("has_receipts", [True, False])
+def test_a_measure_of_another_kind_leaves_no_old_table(copy, has_receipts):
     study, out = copy
+    if not has_receipts:
+        shutil.rmtree(out / "study/receipts")
     old = (out / "study/heads/m.parquet").read_bytes()
     edit_study(study, lambda own: own.update(measures={"m": {"kind": "surprisal"}}, figures={}))
     assert "Report:" not in headwise("run", study, "--out", out, "study/measures/m.parquet")
-    with pytest.warns(UserWarning, match="part-way through a rerun"):
-        library.load_results(out / "study")
+    if has_receipts:
+        with pytest.warns(UserWarning, match="part-way through a rerun"):
+            library.load_results(out / "study")
     rerun(study, out)
     assert not (out / "study/heads").exists()
     assert [file.read_bytes() for file in out.glob("study/outdated/*/heads/*")] == [old]
@@ -167,6 +171,19 @@ def test_another_study_of_the_same_name_is_refused(tmp_path, copy):
     one(lines, f"another study, {first}", "another --out", "replace=true")
     assert results(out / "study") == before
     assert "dump_attention" in rerun(second, out, "replace=true", "-n")
+
+
+@pytest.mark.slow
+def test_a_folder_without_its_origin_knows_its_study_by_the_table(tmp_path, copy):
+    study, out = copy
+    edit_study(study, lambda own: own["analyses"]["a"].update(coding="sum"))
+    rerun(study, out)
+    (out / "study/origin.json").unlink()
+    edit_study(study, lambda own: own["analyses"]["a"].update(follow_up="GP"))
+    garden_rows(5).to_csv(study.with_name("items.csv"), index=False)
+    assert "dump_attention" in planned_jobs(study, out)
+    other = shutil.copytree(study.parent, tmp_path / "exp2", ignore=lambda *_: ["out"])
+    assert "another study" in rerun(other / study.name, out, "-n", status=2)
 
 
 @pytest.mark.slow

@@ -34,6 +34,7 @@ class Ledger:
         self.keys = {job.address: job_key(job) for job in jobs}
         self.receipts = read_receipts(folder)
         self.makers = {path: job for job in jobs for path in job.writes()}
+        self.results = {path for path, job in self.makers.items() if job.makes_results}
         self.changed = {
             path
             for receipt in self.receipts.values()

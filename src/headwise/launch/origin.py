@@ -1,6 +1,7 @@
-"""Which study a results folder belongs to, and which revisions of its models it has used."""
+"""Which study a results folder belongs to, with its models' revisions and its results."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from headwise.launch.saved_plan import SavedPlan
@@ -19,7 +20,7 @@ class Revision(Typed):
 
 class Origin(Typed):
     study: Path | None
-    """None for a folder of format 1, which names only its table."""
+    """None where a folder names only its table: it is of format 1, or has lost this file."""
     relative: str | None
     """The study file from the results folder, which holds when the two are moved together."""
     table: Path
@@ -27,13 +28,15 @@ class Origin(Typed):
     """Of the study file and of its table."""
     models: list[str]
     revisions: list[Revision]
+    results: Sequence[str] = ()
+    """What the last run was to make, so that it can be set aside even without its receipts."""
 
     @classmethod
-    def of(cls, study: Path, saved: SavedPlan, folder: Path, earlier: Revisions) -> "Origin":
+    def of(cls, study: Path | None, saved: SavedPlan, folder: Path, earlier: Revisions) -> "Origin":
         revisions = {**earlier, **saved.plan.revisions()}
         return cls(
-            study=study.resolve(),
-            relative=os.path.relpath(study.resolve(), folder.resolve()),
+            study=study.resolve() if study else None,
+            relative=os.path.relpath(study.resolve(), folder.resolve()) if study else None,
             table=saved.table,
             sha256=list(saved.plan.sha256.values())[:2],
             models=[model.spec.revision for model in saved.plan.models.values()],

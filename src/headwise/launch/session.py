@@ -3,7 +3,7 @@
 import errno
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from headwise.launch.memory import refuse_what_cannot_fit
 from headwise.launch.options import Options
 from headwise.launch.origin import ORIGIN, Origin
 from headwise.launch.preload import preload, preload_first
-from headwise.launch.saved_plan import SavedPlan, kept_plan, new_plan
+from headwise.launch.saved_plan import SAVED, SavedPlan, kept_plan, new_plan
 from headwise.launch.schedule import SCHEDULE, Schedule, Scheduler, Slot, fetch_jobs
 from headwise.launch.tidy import set_aside
 from headwise.plan.jobs import plan_jobs
@@ -115,7 +115,8 @@ class Session:
         if not launch.only_looks and self._folder_lock is None:
             lease, self._folder_lock = lock_folder(options.results), ExitStack()
             self._folder_lock.callback(lease.release)
-        saved, origin = self._checked(study)
+        earlier = _origin(folder)
+        saved, origin = self._checked(study, earlier)
         plan = saved.plan
         if warnings := len(plan.warnings):
             say(f'{study}: {counted(warnings, "warning")}; see the report, or "headwise check".')
@@ -135,12 +136,12 @@ class Session:
         if launch.only_looks:
             return scheduler.schedule()
 
-        origin.write(folder / ORIGIN)
+        origin.model_copy(update={"results": sorted(ledger.results)}).write(folder / ORIGIN)
         for receipt, own in adopted.items():
             own.write(folder / receipt)
         (folder / format_1.PLAN).unlink(missing_ok=True)
         saved.save(folder)
-        set_aside(ledger)
+        set_aside(ledger, earlier.results if earlier else ())
         schedule = scheduler.schedule()
         schedule.write(folder / SCHEDULE)
         self._running[study] = scheduler
@@ -150,9 +151,8 @@ class Session:
         self._envs_lock.enter_context(hold_unfinished_envs(envs))
         return schedule
 
-    def _checked(self, study: str) -> tuple[SavedPlan, Origin]:
+    def _checked(self, study: str, earlier: Origin | None) -> tuple[SavedPlan, Origin]:
         folder, path, options = self.folder(study), self.studies[study], self.options
-        earlier = _origin(folder)
         kept = earlier.kept_revisions() if earlier else {}
         saved = None if options.update_models else kept_plan(path, folder, options.shard_size, kept)
         if saved is None:
@@ -194,7 +194,8 @@ class Session:
 
 
 def _origin(folder: Path) -> Origin | None:
-    try:
+    with suppress(FileNotFoundError, ValueError):
         return Origin.read(folder / ORIGIN)
-    except (FileNotFoundError, ValueError):
-        return format_1.origin_of(folder)
+    with suppress(FileNotFoundError, ValueError):
+        return Origin.of(None, SavedPlan.read(folder / SAVED), folder, {})
+    return format_1.origin_of(folder)
